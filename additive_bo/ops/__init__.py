@@ -1,0 +1,1 @@
+"""Pure tensor functions: the additive primitive and the Gaussian log density."""

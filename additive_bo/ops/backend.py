@@ -1,0 +1,37 @@
+"""Which back end runs the additive primitive and the Gaussian log density."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+import tensorflow as tf
+from tensorflow.python.saved_model import save_context
+
+_NAMES = ("compiled", "tensorflow", "xla")
+_forced: ContextVar[str | None] = ContextVar("additive_bo_backend", default=None)
+
+
+@contextmanager
+def backend(name: str) -> Iterator[None]:
+    """Force a back end for whatever runs, or is traced, inside the block.
+
+    Args:
+        name: `"compiled"` (Numba and LAPACK; the default on a CPU), `"tensorflow"` (TensorFlow
+            operations) or `"xla"` (the same operations, with the likelihood padded and compiled
+            by XLA; the default on a GPU).
+    """
+    if name not in _NAMES:
+        raise ValueError(f"backend must be one of {_NAMES}, got {name!r}")
+    token = _forced.set(name)
+    try:
+        yield
+    finally:
+        _forced.reset(token)
+
+
+def current_backend() -> str:
+    """The back end for operations that are created now."""
+    # A call into Python can be neither saved nor compiled, whatever the user asked for.
+    if save_context.in_save_context() or tf.__internal__.get_enclosing_xla_context() is not None:
+        return "tensorflow"
+    return _forced.get() or ("xla" if tf.config.get_visible_devices("GPU") else "compiled")

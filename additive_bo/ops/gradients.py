@@ -1,0 +1,72 @@
+"""Hand-written reverse passes that keep higher derivatives right."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+Tensors = Sequence[tf.Tensor]
+
+
+def pull_back(function: Callable[..., Any], args: Tensors, cotangent: Any) -> list[tf.Tensor]:
+    """The dense gradient of sum(cotangent · function(*args)) for each argument."""
+    args = [tf.identity(arg) for arg in args]  # one tensor may be passed in two places
+    with tf.GradientTape(watch_accessed_variables=False) as tape:
+        tape.watch(args)
+        value = function(*args)
+    gradients = tape.gradient(value, args, cotangent, unconnected_gradients="zero")
+    return [
+        tf.math.unsorted_segment_sum(g.values, g.indices, tf.shape(arg)[0])
+        if isinstance(g, tf.IndexedSlices)
+        else g
+        for g, arg in zip(gradients, args, strict=True)
+    ]
+
+
+def with_reverse_pass(
+    definition: Callable[..., tf.Tensor],
+    forward: Callable[..., Tensors],
+    reverse: Callable[..., Tensors],
+    args: Tensors,
+) -> tf.Tensor:
+    """`definition(*args)`, with its value and its gradient computed some faster way.
+
+    `forward(*args)` returns the value, then whatever it wants to keep. `reverse(cotangent, args,
+    kept)` returns a gradient for each argument. TensorFlow would take that gradient for a constant
+    and get second derivatives silently wrong, so those come from differentiating `definition`.
+    """
+
+    @tf.custom_gradient
+    def evaluate(*args: tf.Tensor) -> tuple[tf.Tensor, Callable[..., Tensors]]:
+        value, *kept = forward(*args)
+
+        @tf.custom_gradient
+        def gradient(*inputs: tf.Tensor) -> tuple[Tensors, Callable[..., Tensors]]:
+            def curvature(*directions: tf.Tensor) -> Tensors:
+                return pull_back(
+                    lambda cotangent, *at: pull_back(definition, at, cotangent),
+                    inputs,
+                    list(directions),
+                )
+
+            results = reverse(inputs[0], inputs[1:], kept)
+            shaped = [tf.ensure_shape(g, a.shape) for g, a in zip(results, args, strict=True)]
+            return shaped, curvature
+
+        return value, lambda cotangent: gradient(tf.convert_to_tensor(cotangent), *args)
+
+    return evaluate(*args)
+
+
+def call_numpy(function: Callable[..., Sequence[Any]], args: Tensors, outputs: int) -> Tensors:
+    """Run a float64 NumPy function as an operation whose results have the arguments' type."""
+    dtype = args[0].dtype
+
+    def converted(*arrays: np.ndarray) -> list[np.ndarray]:
+        results = function(*(np.asarray(array, np.float64, order="C") for array in arrays))
+        return [np.asarray(result, dtype.as_numpy_dtype) for result in results]
+
+    if tf.executing_eagerly():
+        return [tf.convert_to_tensor(result) for result in converted(*args)]
+    return tf.nest.flatten(tf.numpy_function(converted, args, [dtype] * outputs, stateful=False))

@@ -1,0 +1,22 @@
+import os
+
+# Tests run in one process for each core, where more threads would only compete.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("MPLBACKEND", "Agg")
+
+import numpy as np
+import pytest
+
+import additive_bo as abo
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(params=["compiled", "tensorflow"])
+def backend(request):
+    with abo.backend(request.param):
+        yield request.param
