@@ -9,6 +9,7 @@ from scipy.linalg import blas, lapack
 
 from additive_bo.ops.backend import current_backend
 from additive_bo.ops.gradients import Tensors, call_numpy, with_reverse_pass
+from additive_bo.ops.threads import blas_threads_for
 
 # Shares of the diagonal to add, in turn, until a matrix can be factorised.
 _JITTERS = (0.0, 1e-13, 1e-11, 1e-9, 1e-7, 1e-5, 1e-3)
@@ -98,21 +99,24 @@ def _lapack_forward(covariance: np.ndarray, noise: np.ndarray, residuals: np.nda
         matrix = covariance.copy()
         np.fill_diagonal(matrix, (covariance.diagonal() + noise) * (1 + jitter))
         # The transpose of a symmetric C array is the Fortran array that LAPACK works on in place.
-        factor, failed = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
+        with blas_threads_for(len(matrix)):
+            factor, failed = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)
         if not failed:
             break
     else:
         factor.fill(np.nan)
-    alpha, _ = lapack.dpotrs(factor, residuals, lower=True)
+    with blas_threads_for(len(matrix)):
+        alpha, _ = lapack.dpotrs(factor, residuals, lower=True)
     log_scale = np.log(factor.diagonal() * math.sqrt(2 * math.pi)).sum()
     return [-0.5 * np.vdot(alpha, residuals) - alpha.shape[1] * log_scale, factor.T, alpha]
 
 
 def _lapack_reverse(cotangent: np.ndarray, factor: np.ndarray, alpha: np.ndarray) -> list:
     """The covariance is symmetric, so one triangle carries the gradient of both."""
-    inverse, _ = lapack.dpotri(factor.T, lower=True)
     beta = -cotangent * alpha.shape[1]
-    matrix = blas.dsyrk(cotangent, alpha, beta, inverse, lower=True, overwrite_c=True).T
+    with blas_threads_for(len(factor)):
+        inverse, _ = lapack.dpotri(factor.T, lower=True)
+        matrix = blas.dsyrk(cotangent, alpha, beta, inverse, lower=True, overwrite_c=True).T
     diagonal = 0.5 * matrix.diagonal()
     np.fill_diagonal(matrix, diagonal)
     return [matrix, diagonal, -cotangent * alpha]

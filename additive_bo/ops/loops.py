@@ -1,62 +1,55 @@
-"""The primitive's inner loops, compiled by Numba.
+"""The primitive's inner loops, compiled by Numba: one row against a block of WIDTH columns."""
 
-They take one row against one block of columns at a time. The column is the innermost index, and
-its count is a constant, so every inner loop becomes vector instructions.
-"""
-
-import math
 from collections.abc import Callable
 from typing import Any
 
 import numba
 import numpy as np
 
-BLOCK = 64  # columns: enough to hide a loop's start-up, few enough to stay in the first cache
-CHUNK = 16  # rows that a thread takes at a time; it divides BLOCK
+from additive_bo.ops.lanes import WIDTH, exp_less, load, store, total
 
-_TAYLOR = tuple(1 / math.factorial(k) for k in range(13, 0, -1))
-_LN2_HIGH = float(np.float32(math.log(2)))  # short, so that its whole multiples are exact
-_LN2_LOW = -1.904654299957768e-09
+_CHUNK = 16  # rows that a thread takes at a time; it divides WIDTH
 
 
-def _compile(**options: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
-        try:
-            return numba.njit(function, cache=True, nogil=True, error_model="numpy", **options)
-        except RuntimeError:  # neither the package's folder nor the user's cache can be written
-            return numba.njit(function, nogil=True, error_model="numpy", **options)
-
-    return decorate
+def _compile(function: Callable[..., Any]) -> Callable[..., Any]:
+    try:
+        return numba.njit(function, cache=True, nogil=True, error_model="numpy")
+    except RuntimeError:  # neither the package's folder nor the user's cache can be written
+        return numba.njit(function, nogil=True, error_model="numpy")
 
 
-@numba.njit(fastmath={"contract"}, forceinline=True)
-def _exp_less(t: float, c: float) -> float:
-    """exp(t) - c for t ≤ 0, to full precision for c = 0 and c = 1.
-
-    The C library's exp would stop a loop from vectorising. Here t = n log 2 + r, a polynomial
-    gives expm1(r), and n goes straight into the exponent bits, where -1023 spells zero.
-    """
-    t = -709.0 if t < -709.0 else t
-    n = np.rint(t * (1 / math.log(2)))
-    r = (t - n * _LN2_HIGH) - n * _LN2_LOW
-    series = 0.0
-    for coefficient in _TAYLOR:
-        series = series * r + coefficient
-    scale = np.int64((np.int32(n) + 1023) << 52).view(np.float64)
-    return scale * (series * r) + (scale - c)
+@numba.njit(forceinline=True)
+def _add(array: np.ndarray, index: tuple[int, ...], value: Any) -> None:
+    store(array, index, load(array, index) + value)
 
 
-@numba.njit(fastmath={"contract"}, forceinline=True)
-def _factor(g_less_c: float, u: float, v: float, c: float) -> float:
-    """g - (c + u)(c + v), with the 1s cancelled exactly."""
-    return (g_less_c - c * u) - (c + u) * v
+@numba.njit
+def _zeros(shape: tuple[int, ...]) -> np.ndarray:
+    """Zeros that start on a cache line, so that no load straddles two."""
+    size = 1
+    for length in shape:
+        size *= length
+    room = np.zeros(size + 8)
+    start = -(np.int64(room.ctypes.data) // 8) % 8
+    return room[start : start + size].reshape(shape)
 
 
-@_compile(fastmath={"contract"})
+@numba.njit
+def _to_blocks(columns: np.ndarray) -> np.ndarray:
+    """[M, D] to [blocks, D, WIDTH], padded with the last point."""
+    count, dimension = columns.shape
+    blocks = _zeros((-(-count // WIDTH), dimension, WIDTH))
+    for j in range(len(blocks) * WIDTH):
+        for d in range(dimension):
+            blocks[j // WIDTH, d, j % WIDTH] = columns[min(j, count - 1), d]
+    return blocks
+
+
+@_compile
 def forward_rows(
     part: int,
     parts: int,
-    c: float,
+    centred: bool,
     symmetric: bool,
     p: np.ndarray,
     w: np.ndarray,
@@ -67,43 +60,52 @@ def forward_rows(
     v: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Fill every `parts`-th chunk of rows of `out`. y and v are [blocks, D, BLOCK]."""
-    (rows, columns), dimension, order = out.shape, len(p), len(s) - 1
-    e, z = np.ones((order + 1, BLOCK)), np.empty(BLOCK)
-    for first in range(part * CHUNK, rows, parts * CHUNK):
-        for block in range(first // BLOCK + 1 if symmetric else len(y)):
-            start = block * BLOCK
-            for i in range(first, min(first + CHUNK, rows)):
-                for r in range(1, order + 1):
-                    for j in range(BLOCK):
-                        e[r, j] = 0.0
+    """Fill every `parts`-th chunk of rows of `out`."""
+    (rows, columns), dimension, order, c = out.shape, len(p), len(s) - 1, 1.0 if centred else 0.0
+    ys, vs = _to_blocks(y), _to_blocks(v)
+    e, z, tile = _zeros((order + 1, WIDTH)), _zeros((dimension, WIDTH)), _zeros((_CHUNK, WIDTH))
+    store(e, (0,), 1.0)
+    for first in range(part * _CHUNK, rows, parts * _CHUNK):
+        height = min(_CHUNK, rows - first)
+        for block in range(first // WIDTH + 1 if symmetric else len(ys)):
+            for i in range(first, first + height):
                 for d in range(dimension):
-                    xd, ud, wd, rate = x[i, d], u[i, d], w[d], -0.5 * p[d]
-                    for j in range(BLOCK):
-                        step = xd - y[block, d, j]
-                        z[j] = wd * _factor(_exp_less(rate * step * step, c), ud, v[block, d, j], c)
-                    for r in range(min(d + 1, order), 0, -1):
-                        higher, lower = e[r], e[r - 1]
-                        for j in range(BLOCK):
-                            higher[j] += z[j] * lower[j]
-                for j in range(BLOCK):
-                    z[j] = s[0]
+                    step = x[i, d] - load(ys, (block, d))
+                    factor = exp_less(-0.5 * p[d] * step * step, c)
+                    if centred:
+                        factor = (factor - u[i, d]) - (1.0 + u[i, d]) * load(vs, (block, d))
+                    store(z, (d,), w[d] * factor)
                 for r in range(1, order + 1):
-                    for j in range(BLOCK):
-                        z[j] += s[r] * e[r, j]
-                width = min(BLOCK, (i + 1 if symmetric else columns) - start)
-                for j in range(width):
-                    out[i, start + j] = z[j]
-                if symmetric:
-                    for j in range(width):
-                        out[start + j, i] = z[j]
+                    store(e, (r,), 0.0)
+                for d in range(dimension):
+                    factor, lower = load(z, (d,)), load(e, (0,))
+                    for r in range(1, min(d + 1, order) + 1):
+                        old = load(e, (r,))
+                        store(e, (r,), old + factor * lower)
+                        lower = old
+                result = s[0] * load(e, (0,))
+                for r in range(1, order + 1):
+                    result += s[r] * load(e, (r,))
+                store(tile, (i - first,), result)
+
+            start = block * WIDTH
+            whole = start + WIDTH <= (first if symmetric else columns)
+            for i in range(first, first + height):
+                if whole:
+                    store(out, (i, start), load(tile, (i - first,)))
+                    continue
+                for j in range(start, min(start + WIDTH, i + 1 if symmetric else columns)):
+                    out[i, j] = tile[i - first, j - start]
+            for j in range(start, min(start + WIDTH, rows) if symmetric else 0):
+                for i in range(max(first, j + 1), first + height):
+                    out[j, i] = tile[i - first, j - start]
 
 
-@_compile(fastmath={"contract", "reassoc"})
+@_compile
 def reverse_rows(
     part: int,
     parts: int,
-    c: float,
+    centred: bool,
     symmetric: bool,
     p: np.ndarray,
     w: np.ndarray,
@@ -118,65 +120,88 @@ def reverse_rows(
 
     The forward step is e[d+1, r] = e[d, r] + z_d e[d, r-1], and the result is Σ_r s_r e[D, r].
     So with a_r the adjoint of e[d+1, r], which starts as cotangent · s_r, the adjoint of z_d is
-    Σ_r a_r e[d, r-1], and a step back is a_r ← a_r + z_d a_{r+1}. Then z = w (g - (c+u)(c+v)) and
-    g = exp(-½ p (x - y)²) give the rest by the chain rule.
+    Σ_r a_r e[d, r-1], and a step back is a_r ← a_r + z_d a_{r+1}. Then z = w f, with
+    f = g - (1+u)(1+v) and g = exp(-½ p (x - y)²), gives the rest by the chain rule. Multipliers
+    that are the same for a whole input are applied at the end.
     """
-    (rows, columns), dimension, order = cotangent.shape, len(p), len(s) - 1
-    e = np.zeros((dimension + 1, order + 1, BLOCK))
-    e[:, 0] = 1.0
-    g, f = np.empty((dimension, BLOCK)), np.empty((dimension, BLOCK))
-    a, seed, dz = np.zeros((order + 2, BLOCK)), np.empty(BLOCK), np.empty(BLOCK)
-    dp, dw = np.zeros((dimension, BLOCK)), np.zeros((dimension, BLOCK))
-    ds = np.zeros((order + 1, BLOCK))
-    dx, du, dy, dv = np.zeros(x.shape), np.zeros(x.shape), np.zeros(y.shape), np.zeros(y.shape)
-    for first in range(part * CHUNK, rows, parts * CHUNK):
-        for block in range(first // BLOCK + 1 if symmetric else len(y)):
-            start = block * BLOCK
-            for i in range(first, min(first + CHUNK, rows)):
-                seed[:] = 0.0
-                for j in range(min(BLOCK, (i + 1 if symmetric else columns) - start)):
-                    seed[j] = cotangent[i, start + j]
-                if symmetric:
-                    for j in range(min(BLOCK, i - start)):
-                        seed[j] += cotangent[start + j, i]
+    (rows, columns), dimension, order, c = (
+        cotangent.shape,
+        len(p),
+        len(s) - 1,
+        1.0 if centred else 0.0,
+    )
+    ys, vs = _to_blocks(y), _to_blocks(v)
+    e, a = _zeros((dimension + 1, order + 1, WIDTH)), _zeros((order + 1, WIDTH))
+    for d in range(dimension + 1):
+        store(e, (d, 0), 1.0)
+    g, f, tile = _zeros((dimension, WIDTH)), _zeros((dimension, WIDTH)), _zeros((_CHUNK, WIDTH))
+    dps, dws, dss = _zeros(g.shape), _zeros(g.shape), _zeros(a.shape)
+    dx, du, dys, dvs = _zeros(x.shape), _zeros(x.shape), _zeros(ys.shape), _zeros(ys.shape)
+    for first in range(part * _CHUNK, rows, parts * _CHUNK):
+        height = min(_CHUNK, rows - first)
+        for block in range(first // WIDTH + 1 if symmetric else len(ys)):
+            start = block * WIDTH
+            whole = start + WIDTH <= (first if symmetric else columns)
+            for i in range(first, first + height):
+                if whole:
+                    store(tile, (i - first,), load(cotangent, (i, start)))
+                    continue
+                store(tile, (i - first,), 0.0)
+                for j in range(start, min(start + WIDTH, i + 1 if symmetric else columns)):
+                    tile[i - first, j - start] = cotangent[i, j]
+            for j in range(start, min(start + WIDTH, rows) if symmetric else 0):
+                for i in range(max(first, j + 1), first + height):
+                    tile[i - first, j - start] += cotangent[j, i]
 
+            for i in range(first, first + height):
                 for d in range(dimension):
-                    xd, ud, wd, rate = x[i, d], u[i, d], w[d], -0.5 * p[d]
-                    for j in range(BLOCK):
-                        step = xd - y[block, d, j]
-                        g_less_c = _exp_less(rate * step * step, c)
-                        g[d, j] = g_less_c
-                        f[d, j] = _factor(g_less_c, ud, v[block, d, j], c)
+                    step = x[i, d] - load(ys, (block, d))
+                    factor = exp_less(-0.5 * p[d] * step * step, c)
+                    if centred:
+                        store(g, (d,), factor + 1.0)
+                        factor = (factor - u[i, d]) - (1.0 + u[i, d]) * load(vs, (block, d))
+                    store(f, (d,), factor)
+                for d in range(dimension):
+                    z, lower = w[d] * load(f, (d,)), load(e, (0, 0))
                     for r in range(1, min(d + 1, order) + 1):
-                        new, old, lower = e[d + 1, r], e[d, r], e[d, r - 1]
-                        for j in range(BLOCK):
-                            new[j] = old[j] + wd * f[d, j] * lower[j]
+                        old = load(e, (d, r))
+                        store(e, (d + 1, r), old + z * lower)
+                        lower = old
 
+                seed = load(tile, (i - first,))
                 for r in range(order + 1):
-                    sr = s[r]
-                    for j in range(BLOCK):
-                        ds[r, j] += seed[j] * e[dimension, r, j]
-                        a[r, j] = seed[j] * sr
+                    _add(dss, (r,), seed * load(e, (dimension, r)))
+                    store(a, (r,), s[r] * seed)
                 for d in range(dimension - 1, -1, -1):
-                    xd, ud, wd = x[i, d], u[i, d], w[d]
-                    for j in range(BLOCK):
-                        dz[j] = 0.0
-                    for r in range(1, min(d + 1, order) + 1):
-                        adjoint, above, lower = a[r], a[r + 1], e[d, r - 1]
-                        for j in range(BLOCK):
-                            dz[j] += adjoint[j] * lower[j]
-                            adjoint[j] += wd * f[d, j] * above[j]
-                    along_x = along_u = 0.0
-                    for j in range(BLOCK):
-                        step = xd - y[block, d, j]
-                        slope = dz[j] * (g[d, j] + c) * step
-                        along_x += slope
-                        dy[block, d, j] += slope
-                        dp[d, j] += slope * step
-                    for j in range(BLOCK):
-                        along_u += dz[j] * (c + v[block, d, j])
-                        dv[block, d, j] += dz[j] * (c + ud)
-                        dw[d, j] += dz[j] * f[d, j]
-                    dx[i, d] += along_x
-                    du[i, d] += along_u
+                    factor = load(f, (d,))
+                    z = w[d] * factor
+                    dz = adjoint = load(a, (1,))
+                    for r in range(2, min(d + 1, order) + 1):
+                        above = load(a, (r,))
+                        store(a, (r - 1,), adjoint + z * above)
+                        dz += above * load(e, (d, r - 1))
+                        adjoint = above
+                    _add(dws, (d,), dz * factor)
+                    if centred:
+                        factor = load(g, (d,))
+                        du[i, d] += total(dz * (1.0 + load(vs, (block, d))))
+                        _add(dvs, (block, d), dz * (1.0 + u[i, d]))
+                    step = x[i, d] - load(ys, (block, d))
+                    slope = dz * factor * step
+                    dx[i, d] += total(slope)
+                    _add(dys, (block, d), slope)
+                    _add(dps, (d,), slope * step)
+
+    dp, dw, ds = np.empty(dimension), np.empty(dimension), np.empty(order + 1)
+    dy, dv = np.empty(y.shape), np.empty(y.shape)
+    for r in range(order + 1):
+        ds[r] = total(load(dss, (r,)))
+    for d in range(dimension):
+        dp[d], dw[d] = -0.5 * w[d] * total(load(dps, (d,))), total(load(dws, (d,)))
+        for i in range(rows):
+            dx[i, d] *= -w[d] * p[d]
+            du[i, d] *= -w[d]
+        for j in range(columns):
+            dy[j, d] = w[d] * p[d] * dys[j // WIDTH, d, j % WIDTH]
+            dv[j, d] = -w[d] * dvs[j // WIDTH, d, j % WIDTH]
     return dp, dw, ds, dx, du, dy, dv

@@ -1,0 +1,53 @@
+"""Graphs that are traced once for an object, and kept outside it so that it can be copied."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+from weakref import WeakKeyDictionary, proxy
+
+import gpflow
+import tensorflow as tf
+
+from additive_bo.ops.backend import current_backend
+
+_GRAPHS: WeakKeyDictionary[Any, dict[Hashable, Callable[..., Any]]] = WeakKeyDictionary()
+
+
+def traced(
+    function: Callable[..., Any],
+    owner: Any,
+    shapes: Sequence[Sequence[int | None]],
+    dtype: tf.DType,
+    variant: Hashable = None,
+) -> Callable[..., Any]:
+    """`function(owner, *arrays)` as a graph, for tensors of these shapes.
+
+    The graph lives as long as its owner. `variant` must change whenever the graph would.
+    """
+    graphs = _GRAPHS.setdefault(owner, {})
+    key = (function, current_backend(), variant)
+    if key not in graphs:
+        weak = proxy(owner)
+        graph = tf.function(lambda *arrays: function(weak, *arrays), autograph=False)
+        graphs[key] = graph.get_concrete_function(*(tf.TensorSpec(s, dtype) for s in shapes))
+    concrete = graphs[key]
+    return lambda *arrays: concrete(*(tf.convert_to_tensor(a, dtype) for a in arrays))
+
+
+def layout(module: gpflow.Module) -> Hashable:
+    """What a graph of a GPflow module depends on: which parameters it has, and their priors."""
+    return tuple(
+        (p.unconstrained_variable.ref(), p.trainable, _Same(p.prior)) for p in module.parameters
+    )
+
+
+class _Same:
+    """Compares an object by identity, and keeps it alive so that its identity is not reused."""
+
+    def __init__(self, held: object) -> None:
+        self.held = held
+
+    def __hash__(self) -> int:
+        return id(self.held)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Same) and other.held is self.held
