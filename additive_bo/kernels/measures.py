@@ -89,13 +89,17 @@ def _near_zero(t: tf.Tensor, series: tf.Tensor, closed_form: tf.Tensor) -> tf.Te
     return tf.where(tf.abs(t) < 0.03, series, closed_form)
 
 
-@tf.custom_gradient
-def _once_integrated(t: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
+def _bump_area(t: tf.Tensor) -> tf.Tensor:
     """F(t) = ∫_0^t (exp(-s²/2) - 1) ds."""
     t2 = tf.square(t)
     series = t * t2 * (-1 / 6 + t2 * (1 / 40 - t2 / 336))
-    value = _near_zero(t, series, math.sqrt(math.pi / 2) * tf.math.erf(t / math.sqrt(2)) - t)
-    return value, lambda cotangent: cotangent * tf.math.expm1(-0.5 * tf.square(t))
+    return _near_zero(t, series, math.sqrt(math.pi / 2) * tf.math.erf(t / math.sqrt(2)) - t)
+
+
+@tf.custom_gradient
+def _once_integrated(t: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
+    """F(t), whose derivative is its integrand."""
+    return _bump_area(t), lambda cotangent: cotangent * tf.math.expm1(-0.5 * tf.square(t))
 
 
 @tf.custom_gradient
@@ -103,8 +107,8 @@ def _twice_integrated(t: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf
     """∫_0^t F(s) ds."""
     t2 = tf.square(t)
     series = t2 * t2 * (-1 / 24 + t2 * (1 / 240 - t2 / 2688))
-    value = _near_zero(t, series, t * _once_integrated(t) + tf.math.expm1(-t2 / 2) + t2 / 2)
-    return value, lambda cotangent: cotangent * _once_integrated(t)
+    value = _near_zero(t, series, t * _bump_area(t) + tf.math.expm1(-t2 / 2) + t2 / 2)
+    return value, lambda cotangent: cotangent * _bump_area(t)
 
 
 class GaussianMixtureMeasure(Measure):
@@ -155,12 +159,15 @@ class GaussianMixtureMeasure(Measure):
     def quadrature(self, lengthscale: float) -> tuple[np.ndarray, np.ndarray]:
         nodes, weights = [], []
         for weight, mean, variance in zip(self.weights, self.means, self.variances, strict=True):
-            # The trapezoid rule converges like a Gaussian in 1/step: this step gives 1e-13.
-            step = 0.8 / math.sqrt(1 + 2 * variance / lengthscale**2)
-            reach = math.ceil(8 / step) if variance else 0
-            z = step * np.arange(-reach, reach + 1)
+            sharpness = 2 * variance / lengthscale**2
+            if sharpness < 0.2:  # Gauss-Hermite, whose error falls like sharpness to the count
+                z, shares = special.roots_hermitenorm(math.ceil(-32 / math.log(sharpness + 1e-20)))
+            else:  # the trapezoid rule, which at this step is good to 1e-13
+                step = 0.8 / math.sqrt(1 + sharpness)
+                z = step * np.arange(-math.ceil(8 / step), math.ceil(8 / step) + 1)
+                shares = np.exp(-0.5 * z**2)
             nodes.append(mean + math.sqrt(variance) * z)
-            weights.append(weight * special.softmax(-0.5 * z**2))
+            weights.append(weight * shares / shares.sum())
         return np.concatenate(nodes), np.concatenate(weights)
 
     def from_uniform(self, u: np.ndarray) -> np.ndarray:

@@ -146,14 +146,18 @@ class OrthogonalAdditive(OrthogonalKernel):
         super().__init__(measures, lengthscales, active_dims)
         self.weights = None
         if weights is not None:
-            sizes = checks.non_negative("weights", weights, (self.dimension,))
-            self.weights = positive_parameter(sizes)
-        elif order_variances is None:
-            sizes = self.corrections(tf.zeros([1, self.dimension], self._dtype))[1].numpy()
-        else:
-            sizes = np.ones(self.dimension)
+            weights = checks.non_negative("weights", weights, (self.dimension,))
+            self.weights = positive_parameter(weights)
+        sizes = self._mean_factors() if order_variances is None else np.ones(self.dimension)
         self.order_variances = order_parameter(sizes, max_order, order_variances)
         self.max_order = self.order_variances.shape[0] - 1
+
+    def _mean_factors(self) -> np.ndarray:
+        """About the mean of each factor at x = x', under its measure."""
+        quantiles = (np.arange(200) + 0.5) / 200
+        X = np.column_stack([measure.from_uniform(quantiles) for measure in self.measures])
+        u, _, multipliers = self.corrections(tf.constant(X, self._dtype))
+        return np.mean(diagonal_factors(multipliers, u), 0, float)
 
     def coefficients(self) -> tf.Tensor:
         return tf.convert_to_tensor(self.order_variances)

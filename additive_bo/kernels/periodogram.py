@@ -37,11 +37,13 @@ def find_components(
 
     # Each entry is a weight, a mean, and a lengthscale as a multiple of the range.
     flat = np.zeros(dimension)
-    smooth = [
-        (trend, flat, np.exp(rng.uniform(0, 1.5))),
-        (residual.var(), flat, np.exp(rng.uniform(-3, -1))),
-    ]
-    components = sorted(peaks + smooth, key=lambda c: -c[0])[:count]
+    broad = (residual.var(), flat, np.exp(rng.uniform(-3, -1)))
+    # An envelope of several ranges is nearly a line, whose slope has the variance weight / ℓ².
+    length = np.exp(rng.uniform(1, 2))
+    slope = (12 * trend * length**2, flat, length)
+    components = (
+        [slope, *peaks, broad] if count > 2 else [*peaks, (trend + broad[0], *broad[1:])][:count]
+    )
     weights, means, lengths = map(np.array, zip(*components, strict=True))
     bandwidths = 1 / (2 * np.pi * np.sqrt(dimension) * lengths[:, None] * spans)
     return scale**2 * np.maximum(weights, 1e-4), means / spans, bandwidths**2

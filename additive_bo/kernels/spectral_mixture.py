@@ -71,10 +71,14 @@ class SpectralMixture(FixedWidthKernel):
             return tf.linalg.diag(tf.sqrt(self.variances))
         return tf.linalg.cholesky(self.covariances)
 
+    def marginal_variances(self) -> tf.Tensor:
+        """The diagonals [Q, D] of the Σ_q."""
+        return tf.reduce_sum(tf.square(self._roots()), -1)
+
     @property
     def lengthscales(self) -> tf.Tensor:
         """For each input, the lengthscale of the RBF that has the same curvature at τ = 0."""
-        moments = tf.reduce_sum(tf.square(self._roots()), -1) + tf.square(self.means)
+        moments = self.marginal_variances() + tf.square(self.means)
         mean = tf.linalg.matvec(moments, self.weights, transpose_a=True) / self._diagonal(None)
         return tf.math.rsqrt(mean) / (2 * math.pi)
 

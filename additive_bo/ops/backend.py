@@ -29,9 +29,14 @@ def backend(name: str) -> Iterator[None]:
         _forced.reset(token)
 
 
+def is_saving() -> bool:
+    """Whether the graph being traced is for a SavedModel."""
+    return save_context.in_save_context()
+
+
 def current_backend() -> str:
     """The back end for operations that are created now."""
     # A call into Python can be neither saved nor compiled, whatever the user asked for.
-    if save_context.in_save_context() or tf.__internal__.get_enclosing_xla_context() is not None:
+    if is_saving() or tf.__internal__.get_enclosing_xla_context() is not None:
         return "tensorflow"
     return _forced.get() or ("xla" if tf.config.get_visible_devices("GPU") else "compiled")

@@ -14,7 +14,10 @@ import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
+
+# Numba drops an intrinsic's first argument, which its type hints do not show.
+intrinsic: Callable[[Any], Any] = numba.extending.intrinsic
 
 WIDTH = 32  # enough independent work to hide the latency of exp's polynomial
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import tensorflow as tf
 
+from additive_bo.ops.backend import is_saving
 from additive_bo.ops.gradients import Tensors, pull_back, with_reverse_pass
 
 Size = int | tf.Tensor
@@ -61,4 +62,6 @@ def recomputed_rows(
 
     if _fits(rows, per_tile):
         return whole(*args)
+    if is_saving():  # a SavedModel cannot keep a custom gradient that has one of its own
+        return forward(*args)[0]
     return with_reverse_pass(whole, forward, reverse, args)

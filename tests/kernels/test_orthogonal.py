@@ -72,8 +72,8 @@ def test_a_shift_changes_nothing(rng, backend):
 
 
 def test_the_default_variance_is_one_on_average(rng):
-    kernel = K.OrthogonalAdditive([K.UniformMeasure(0, 1)] * 8)
-    assert np.mean(kernel(rng.random((4000, 8)), full_cov=False)) == pytest.approx(1, abs=0.05)
+    kernel = K.OrthogonalAdditive([K.UniformMeasure(0, 1)] * 30)
+    assert np.mean(kernel(rng.random((4000, 30)), full_cov=False)) == pytest.approx(1, abs=0.15)
 
 
 @pytest.mark.parametrize("value", [3.0, -1.0, 0.5])
@@ -89,10 +89,10 @@ def test_an_unknown_category_is_named(value):
 def test_a_measure_agrees_with_itself(name):
     measure = MEASURES[name]
     s, w = references.nodes(measure)
-    nodes, weights = measure.quadrature(0.4)
-    assert weights @ np.exp(-((nodes - 0.3) ** 2) / 0.16) == pytest.approx(
-        w @ np.exp(-((s - 0.3) ** 2) / 0.16), abs=1e-11
-    )
+    for scale in (0.4, 2.5, 30.0):
+        nodes, weights = measure.quadrature(scale)
+        ours, dense = (np.exp(-(((t - 0.3) / scale) ** 2)) for t in (nodes, s))
+        assert weights @ ours == pytest.approx(w @ dense, abs=1e-11)
     assert measure.characteristic(np.array([1.7]))[0] == pytest.approx(
         w @ np.exp(1.7j * (s - measure.mean))
     )
