@@ -1,0 +1,1 @@
+"""GPflow and Trieste models: priors, builders, fitting and sampling."""

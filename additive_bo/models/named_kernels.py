@@ -1,0 +1,189 @@
+"""The kernels that builders know by name, with their priors.
+
+Every prior is on a logarithm: of a lengthscale over its input's span, or a variance over var(y).
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import gpflow
+import numpy as np
+import tensorflow_probability as tfp
+
+from additive_bo import checks
+from additive_bo import kernels as K
+from additive_bo.kernels.base import LEVEL_LENGTHSCALE
+from additive_bo.kernels.orders import subset_totals
+from additive_bo.kernels.transforms import Positive, UnitInterval
+from additive_bo.models.inputs import Inputs
+from additive_bo.models.outputs import OutputScale
+from additive_bo.models.priors import Belief, parameter
+
+# Duvenaud et al. stop here too: higher orders cost time, and data rarely tell them apart.
+DEFAULT_MAX_ORDER = 10
+MAX_COMPONENTS = 100
+
+# One input's effect bends about once over its range.
+LENGTHSCALES = Belief(-0.7, 0.7, 1.0)
+# Inputs differ far more in how much they matter. Weights are in units of 1/D.
+WEIGHTS = Belief(0.0, 1.5, 1.0)
+VARIANCE = Belief(0.0, 2.0)
+
+
+def full_lengthscales(dimension: int) -> Belief:
+    """Distances grow like √D, so the lengthscales of a kernel over all inputs must too."""
+    return Belief(0.5 * np.log(dimension) - 0.6, 1.0, 1.5)
+
+
+def order_shares(order: int) -> Belief:
+    """Most functions are mainly of low order, but the data can soon overrule that."""
+    return Belief(np.append(-2.0, -1.5 * np.log2(np.arange(1, order + 1))), 2.0)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What a named kernel is built from."""
+
+    inputs: Inputs
+    outputs: OutputScale
+    max_order: int | None = None
+    num_components: int = 10
+
+    def __post_init__(self) -> None:
+        checks.count("num_components", self.num_components, 1, MAX_COMPONENTS)
+        if self.max_order is not None:
+            checks.count("max_order", self.max_order)
+
+    @property
+    def order(self) -> int:
+        return min(self.max_order or DEFAULT_MAX_ORDER, len(self.inputs))
+
+    @property
+    def ones(self) -> np.ndarray:
+        return np.ones(len(self.inputs))
+
+    @property
+    def rbf_units(self) -> np.ndarray:
+        """The spans; for a category, a length so short that an RBF sees no order in its levels."""
+        return np.where(self.inputs.levels > 0, LEVEL_LENGTHSCALE, self.inputs.spans)
+
+    def lengthscales(self, belief: Belief = LENGTHSCALES) -> gpflow.Parameter:
+        return parameter(belief, Positive(self.rbf_units), self.ones.shape)
+
+    def weights(self) -> gpflow.Parameter:
+        return parameter(WEIGHTS, Positive(1 / len(self.inputs)), self.ones.shape)
+
+    def order_variances(self, factor_size: float) -> gpflow.Parameter:
+        totals = subset_totals(factor_size * self.ones, self.order)[-1]
+        return self.outputs.variance_parameter(order_shares(self.order), 1 / totals)
+
+
+def additive(recipe: Recipe) -> K.Additive:
+    kernel = K.Additive(recipe.ones, recipe.order)
+    kernel.lengthscales, kernel.weights = recipe.lengthscales(), recipe.weights()
+    kernel.order_variances = recipe.order_variances(1 / len(recipe.inputs))
+    return kernel
+
+
+def orthogonal(recipe: Recipe) -> K.OrthogonalAdditive:
+    kernel = K.OrthogonalAdditive(
+        recipe.inputs.measures, 1.0, recipe.order, np.ones(recipe.order + 1)
+    )
+    kernel.lengthscales = parameter(LENGTHSCALES, Positive(recipe.inputs.spans), recipe.ones.shape)
+    kernel.weights = recipe.weights()
+    kernel.order_variances = recipe.order_variances(1 / len(recipe.inputs))
+    return kernel
+
+
+def el(recipe: Recipe) -> K.EL:
+    kernel = K.EL(recipe.ones, recipe.order)
+    # With no weights, only a long lengthscale can switch an input off.
+    kernel.lengthscales = recipe.lengthscales(LENGTHSCALES._replace(spread=1.5))
+    kernel.order_variances = recipe.order_variances(1.0)
+    return kernel
+
+
+def haad(recipe: Recipe) -> K.HAAD:
+    kernel = K.HAAD(recipe.ones)
+    kernel.lengthscales = recipe.lengthscales(LENGTHSCALES._replace(spread=1.5))
+    kernel.p = parameter(Belief(0.0, 2.0), UnitInterval(), ())  # nearly flat over [0, 1]
+    kernel.variance = recipe.outputs.variance_parameter(VARIANCE)
+    return kernel
+
+
+def matern(recipe: Recipe) -> K.MixedMatern52:
+    inputs = recipe.inputs
+    kernel = K.MixedMatern52(recipe.ones, levels=inputs.levels, centre=inputs.centres)
+    belief = full_lengthscales(len(inputs))
+    kernel.lengthscales = parameter(belief, Positive(inputs.spans), recipe.ones.shape)
+    kernel.variance = recipe.outputs.variance_parameter(VARIANCE)
+    return kernel
+
+
+def spectral_mixture(recipe: Recipe) -> K.SpectralMixture:
+    count, spans = recipe.num_components, recipe.inputs.spans
+    ones = np.ones((count, len(spans)))
+    kernel = K.SpectralMixture(ones[:, 0], ones, ones)
+    # Left to itself, a fit explains a trend as half of a slow wave, which then turns back, and
+    # lets cycles die away just past the data. So the components have the roles that `from_data`
+    # starts them in. Each row is the mean and spread of a log weight, the spread of a frequency,
+    # and the mean and spread of a log variance.
+    trend = (9.0, 2.0, 0.1, -2.5, 0.5)  # an envelope of several spans acts as a low polynomial
+    line = (0.0, 4.0, 5000.0, -1.5, 1.0)
+    broad = (-2.0, 4.0, 5000.0, 5.0, 2.5)
+    either = (0.0, 4.0, 5000.0, 0.0, 3.0)
+    roles = np.array([trend, *[line] * (count - 2), broad] if count > 2 else [either] * count).T
+    kernel.weights = recipe.outputs.variance_parameter(Belief(*roles[:2]), ones[:, 0])
+    # Frequencies move in units of about a peak's width.
+    unit = tfp.bijectors.Scale((0.05 / spans).astype(gpflow.default_float()))
+    kernel.means = parameter(Belief(0.0, roles[2, :, None]), unit, ones.shape)
+    # A variance of 1 in these units is an envelope whose lengthscale is √D spans.
+    unit = Positive(1 / (len(spans) * (2 * np.pi * recipe.rbf_units) ** 2))
+    kernel.variances = parameter(Belief(*roles[3:, :, None]), unit, ones.shape)
+    return kernel
+
+
+def start_from_data(
+    kernel: K.SpectralMixture, X: np.ndarray, Y: np.ndarray, rng: np.random.Generator
+) -> None:
+    """Move a spectral mixture's trainable parameters to a start that suits the data."""
+    start = K.SpectralMixture.from_data(X, Y, kernel.weights.shape[0], rng)
+    variances = start.variances.numpy()  # type: ignore[union-attr]
+    values = {
+        "weights": start.weights.numpy(),
+        "means": start.means.numpy(),
+        "variances": variances,
+        "covariances": variances[:, None] * np.eye(kernel.dimension),
+    }
+    for name, value in values.items():
+        target = getattr(kernel, name)
+        if target is not None and target.trainable:
+            target.assign(value)
+
+
+NAMED: dict[str, Callable[[Recipe], gpflow.kernels.Kernel]] = {
+    "additive": additive,
+    "orthogonal": orthogonal,
+    "spectral_mixture": spectral_mixture,
+    "haad": haad,
+    "el": el,
+    "matern": matern,
+}
+
+
+def build_kernel(
+    kernel: str | gpflow.kernels.Kernel,
+    recipe: Recipe,
+    data: tuple[np.ndarray, np.ndarray],
+    rng: np.random.Generator,
+) -> gpflow.kernels.Kernel:
+    """The kernel with this name. A Kernel is returned as it is, once it has accepted the data."""
+    if isinstance(kernel, gpflow.kernels.Kernel):
+        kernel(data[0][:1].astype(gpflow.default_float()))
+        return kernel
+    if not isinstance(kernel, str) or kernel not in NAMED:
+        raise ValueError(f"kernel must be a GPflow Kernel or one of {list(NAMED)}, got {kernel!r}")
+    built = NAMED[kernel](recipe)
+    if isinstance(built, K.SpectralMixture):
+        start_from_data(built, *data, rng)
+    return built
