@@ -1,0 +1,1 @@
+"""The default acquisition rule and its optimiser."""

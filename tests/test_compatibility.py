@@ -1,0 +1,181 @@
+"""Every kernel against every feature of Trieste, as tabulated in docs/trieste.md.
+
+By default each feature runs with one kernel, in rotation. The slow tests are the other cells.
+"""
+
+import pickle
+
+import gpflow
+import numpy as np
+import pytest
+import tensorflow as tf
+import trieste
+from trieste import acquisition as A
+from trieste.acquisition import rule as R
+from trieste.acquisition.optimizer import (
+    generate_continuous_optimizer,
+    generate_random_search_optimizer,
+)
+from trieste.ask_tell_optimization import AskTellOptimizer
+from trieste.bayesian_optimizer import BayesianOptimizer, OptimizationResult
+from trieste.models import TrainableModelStack
+from trieste.models.utils import get_module_with_variables
+from trieste.observer import OBJECTIVE
+from trieste.space import Box, CategoricalSearchSpace, DiscreteSearchSpace, LinearConstraint
+
+import additive_bo as abo
+from additive_bo.acquisition.domain import Domain
+from tests.problems import BOX, LOWER, NAMES, SPAN, bowl, observe, points
+from tests.references import assert_close
+
+KERNELS = ["auto", *NAMES, "sparse"]
+QUICK = generate_continuous_optimizer(50, 2)
+RANDOM = generate_random_search_optimizer(200)  # Trieste's other optimisers need bounds
+
+
+def build(kernel, data, space=BOX):
+    options = {"sparse": True} if kernel == "sparse" else {"kernel": kernel}
+    return abo.build_model(data, space, num_components=2, seed=0, **options)
+
+
+def ego(builder, batch_size=1):
+    return R.EfficientGlobalOptimization(builder, QUICK, batch_size)
+
+
+def optimise(observer, space, data, models, rule, **options):
+    result = BayesianOptimizer(observer, space).optimize(2, data, models, rule, **options)
+    assert result.is_ok, result.final_result
+    X = result.try_get_final_datasets()[OBJECTIVE].query_points
+    assert len(X) >= 10 and np.all(space.contains(X))
+    return result
+
+
+def loop(make_rule, space=BOX):
+    def check(kernel, tmp_path):
+        data = observe(Domain(space).sample(8, np.random.default_rng(0)), lambda X: bowl(X[:, :2]))
+        observer = lambda X: observe(X.numpy(), lambda X: bowl(X[:, :2]))  # noqa: E731
+        optimise(observer, space, data, build(kernel, data, space), make_rule())
+
+    return check
+
+
+def constrained(kernel, tmp_path):
+    def observer(X):
+        X = np.asarray(X)
+        return {OBJECTIVE: observe(X), "limit": observe(X, lambda X: X[:, :1] - 1300)}
+
+    data = observer(points(8))
+    feasibility = A.ProbabilityOfFeasibility(0.0).using("limit")
+    rule = ego(A.ExpectedConstrainedImprovement(OBJECTIVE, feasibility))
+    optimise(observer, BOX, data, {tag: build(kernel, d) for tag, d in data.items()}, rule)
+
+
+def hypervolume(kernel, tmp_path):
+    def observer(X):
+        return observe(np.asarray(X), lambda X: np.hstack([bowl(X), bowl(X - 0.4 * SPAN)]))
+
+    data = observer(points(8))
+    X, Y = data.astuple()
+    stack = TrainableModelStack(*((build(kernel, (X, Y[:, k])), 1) for k in (0, 1)))
+    optimise(observer, BOX, data, stack, ego(A.ExpectedHypervolumeImprovement()))
+
+
+def ask_tell_state(kernel, tmp_path):
+    data = observe(points(8))
+    first = AskTellOptimizer(BOX, data, build(kernel, data), abo.build_rule(BOX, seed=0))
+    first.tell(observe(first.ask().numpy()))
+    state = pickle.loads(pickle.dumps(first.to_state(copy=True)))
+    second = AskTellOptimizer.from_state(state, BOX, abo.build_rule(BOX, seed=1))
+    assert_close(second.model.predict(points(3, 1)), first.model.predict(points(3, 1)), 1e-14)
+    second.tell(observe(second.ask().numpy()))
+    assert (len(first.dataset), len(second.dataset)) == (9, 10)
+
+
+def history_and_tensorboard(kernel, tmp_path):
+    data = observe(points(8))
+    with trieste.logging.tensorboard_writer(tf.summary.create_file_writer(str(tmp_path / "log"))):
+        observer, rule = lambda X: observe(X.numpy()), abo.build_rule(BOX, seed=0)
+        result = optimise(
+            observer, BOX, data, build(kernel, data), rule, track_path=tmp_path / "run"
+        )
+    loaded = OptimizationResult.from_path(tmp_path / "run")
+    assert [len(step.model.get_internal_data()) for step in loaded.history] == [8, 9]
+    models = (r.try_get_final_model() for r in (loaded, result))
+    assert_close(*(model.predict(points(3, 1)) for model in models), 1e-14)
+    assert b"kernel" in next((tmp_path / "log").iterdir()).read_bytes()
+
+
+def saved_model(kernel, tmp_path):
+    model = build(kernel, observe(points(8)))
+    module = get_module_with_variables(model)
+    module.predict = tf.function(
+        model.predict, input_signature=[tf.TensorSpec([None, 2], tf.float64)]
+    )
+    tf.saved_model.save(module, str(tmp_path))
+    assert b"PyFunc" not in (tmp_path / "saved_model.pb").read_bytes()
+    saved = tf.saved_model.load(str(tmp_path))
+    assert_close(saved.predict(points(3, 1)), model.predict(points(3, 1)), 1e-8)
+    assert (
+        "lengthscales" in gpflow.utilities.tabulate_module_summary(model.model)
+        or kernel == "spectral_mixture"
+    )
+
+
+def region(kind):
+    return R.BatchTrustRegionBox(kind(BOX), ego(A.LogExpectedImprovement()))
+
+
+TABLE = DiscreteSearchSpace(tf.constant(points(60, 5)))
+MIXED = (
+    BOX
+    * CategoricalSearchSpace(3)
+    * DiscreteSearchSpace(tf.constant([[1.0], [2.0], [8.0]], tf.float64))
+)
+CUT = Box(
+    list(LOWER),
+    list(LOWER + SPAN),
+    [LinearConstraint(np.array([1 / SPAN]), np.array([0.0]), np.array([2.5]))],
+)
+FEATURES = {
+    "expected_improvement": loop(lambda: ego(A.ExpectedImprovement())),
+    "log_expected_improvement": loop(lambda: ego(A.LogExpectedImprovement())),
+    "augmented_ei": loop(lambda: ego(A.AugmentedExpectedImprovement())),
+    "lower_confidence_bound": loop(lambda: ego(A.NegativeLowerConfidenceBound())),
+    "min_value_entropy": loop(lambda: ego(A.MinValueEntropySearch(BOX, grid_size=50))),
+    "gibbon": loop(lambda: ego(A.GIBBON(BOX, grid_size=50), 2)),
+    "batch_monte_carlo_ei": loop(lambda: ego(A.BatchMonteCarloExpectedImprovement(20), 2)),
+    "local_penalisation": loop(lambda: ego(A.LocalPenalization(BOX, 50), 2)),
+    "continuous_thompson": loop(lambda: ego(A.ParallelContinuousThompsonSampling(), 3)),
+    "fantasizing": loop(lambda: ego(A.Fantasizer(), 2)),
+    "discrete_thompson": loop(lambda: R.DiscreteThompsonSampling(100, 2)),
+    "greedy_thompson": loop(lambda: ego(A.GreedyContinuousThompsonSampling(), 2)),
+    "trego": loop(lambda: region(R.TREGOBox)),
+    "turbo": loop(lambda: region(R.TURBOBox)),
+    "asynchronous": loop(
+        lambda: R.AsynchronousOptimization(A.BatchMonteCarloExpectedImprovement(20), QUICK)
+    ),
+    "asynchronous_greedy": loop(lambda: R.AsynchronousGreedy(A.LocalPenalization(BOX, 50), QUICK)),
+    "constrained_improvement": constrained,
+    "hypervolume": hypervolume,
+    "predictive_variance": loop(lambda: ego(A.PredictiveVariance())),
+    "constrained_box": loop(lambda: ego(A.ExpectedImprovement(CUT)), CUT),
+    "discrete_space": loop(R.EfficientGlobalOptimization, TABLE),
+    "mixed_space": loop(lambda: R.EfficientGlobalOptimization(optimizer=RANDOM), MIXED),
+    "default_rule_batch": loop(lambda: abo.build_rule(MIXED, 2, seed=0), MIXED),
+    "ask_tell_state": ask_tell_state,
+    "history_and_tensorboard": history_and_tensorboard,
+    "saved_model": saved_model,
+}
+
+
+@pytest.mark.parametrize(
+    ("feature", "kernel"),
+    [
+        pytest.param(feature, kernel, marks=[] if i % len(KERNELS) == j else pytest.mark.slow)
+        for i, feature in enumerate(FEATURES)
+        for j, kernel in enumerate(KERNELS)
+    ],
+)
+def test_cell(feature, kernel, tmp_path):
+    tf.random.set_seed(0)
+    FEATURES[feature](kernel, tmp_path)
