@@ -1,0 +1,1 @@
+"""What a fitted model has learned: Sobol indices, Shapley values, effects and plots."""

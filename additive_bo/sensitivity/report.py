@@ -1,0 +1,200 @@
+"""What `explain` returns."""
+
+import html
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from additive_bo import checks
+from additive_bo.kernels import EmpiricalMeasure
+from additive_bo.sensitivity import plots
+from additive_bo.sensitivity.exact import ExactAnalysis
+from additive_bo.sensitivity.sampled import SampledAnalysis, index_draws
+from additive_bo.sensitivity.surface import Surface
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+Input = int | str
+_KINDS = ("first_order", "total", "shapley")
+_PRINTED_ROWS = 20
+_TRUSTED_R2 = 0.5
+
+
+class Effect(NamedTuple):
+    """A component's posterior mean and variance on a grid, and the grid's `values` by axis."""
+
+    values: tuple[Any, ...]
+    mean: np.ndarray
+    variance: np.ndarray
+
+
+class Report:
+    """Shares of the variance of the posterior mean, with the inputs independent.
+
+    Attributes:
+        names: of the inputs. Methods take a name or a position.
+        first_order: [D], each input alone.
+        total: [D], each input with all its interactions.
+        shapley: [D], each interaction shared equally among its inputs. They sum to 1.
+        by_order: [R], by the number of interacting inputs; None where there is no closed form.
+        mean: of the objective, in its own units.
+        variance: of the objective, in its own units.
+        method: "closed form" or "quasi-Monte Carlo".
+        loo_r2: R² of leave-one-out predictions; None for a model without Gaussian data.
+    """
+
+    def __init__(self, surface: Surface, analysis: ExactAnalysis | SampledAnalysis, seed: int):
+        self.surface, self._analysis, self._seed = surface, analysis, seed
+        self.names = [axis.name for axis in surface.axes]
+        self.mean, self.variance = float(analysis.mean), float(analysis.variance)
+        self.method, self.loo_r2 = analysis.method, surface.loo_r2
+        self.first_order = self._share(analysis.first_order)
+        self.total = np.maximum(self._share(analysis.total), self.first_order)
+        shapley = self._share(analysis.shapley)
+        self.shapley = shapley / (shapley.sum() or 1.0)
+        self.by_order = None if analysis.by_order is None else self._share(analysis.by_order)
+
+    def _share(self, variance: Any) -> Any:
+        return np.clip(variance / (self.variance if self.variance > 0 else np.inf), 0.0, 1.0)
+
+    def _positions(self, inputs: Sequence[Input]) -> list[int]:
+        for item in inputs:
+            if isinstance(item, str) and item not in self.names:
+                raise ValueError(f"there is no input {item!r}; the names are {self.names}")
+        positions = [
+            self.names.index(i)
+            if isinstance(i, str)
+            else checks.count("input", i, 0, len(self.names) - 1)
+            for i in inputs
+        ]
+        if not positions or len(set(positions)) < len(positions):
+            raise ValueError(f"give one or more different inputs, got {list(inputs)}")
+        return positions
+
+    def index(self, *inputs: Input) -> float:
+        """The share of the interaction of exactly these inputs."""
+        return float(self._share(self._analysis.subset_variance(self._positions(inputs))))
+
+    @cached_property
+    def pairs(self) -> np.ndarray:
+        """[D, D] second-order indices. When sampled, NaN beyond the 12 likeliest inputs."""
+        return self._share(self._analysis.pair_variances())
+
+    def strongest_pairs(self, count: int = 5) -> list[tuple[str, str, float]]:
+        """Two names and their second-order index, largest first."""
+        known = zip(*np.nonzero(np.triu(np.isfinite(self.pairs), 1)), strict=True)
+        found = [(self.names[i], self.names[j], float(self.pairs[i, j])) for i, j in known]
+        return sorted(found, key=lambda pair: -pair[2])[:count]
+
+    @cached_property
+    def _draws(self) -> np.ndarray:
+        estimates = np.array([getattr(self, kind) for kind in _KINDS])
+        return index_draws(self.surface, estimates, np.random.default_rng(self._seed))
+
+    def interval(self, kind: str = "first_order", level: float = 0.9) -> np.ndarray:
+        """[D, 2] credible intervals for the true function's "first_order", "total" or "shapley".
+
+        They come from 100 posterior draws, which are made on first use. Draws are rougher than the
+        mean, so with little data an interval need not contain the mean's index.
+        """
+        if kind not in _KINDS or not 0 < level < 1:
+            raise ValueError(f"kind must be in {_KINDS} and level in (0, 1), got {kind!r}, {level}")
+        return np.quantile(self._draws[_KINDS.index(kind)], [0.5 - level / 2, 0.5 + level / 2], 1).T
+
+    def effect(self, *inputs: Input, values: Sequence[Sequence[Any]] | None = None) -> Effect:
+        """The main effect of one input, or the interaction of several, in the objective's units.
+
+        `values` has a list for each input, and by default spans its measure. The objective is
+        `mean` plus the effects of all subsets.
+        """
+        subset = self._positions(inputs)
+        axes = [self.surface.axes[d] for d in subset]
+        if values is None:
+            grids = [self._grid(d, max(48 // len(subset) ** 2 + 4, 2)) for d in subset]
+        elif len(values) != len(subset):
+            raise ValueError(f"values must hold a list for each of {len(subset)} input(s)")
+        else:
+            grids = [axis.coordinates(v) for axis, v in zip(axes, values, strict=True)]
+        mesh = np.stack(np.meshgrid(*grids, indexing="ij"), -1)
+        moments = self._analysis.component(subset, mesh.reshape(-1, len(subset)))
+        shown = tuple(axis.values(grid) for axis, grid in zip(axes, grids, strict=True))
+        return Effect(shown, *(moment.reshape(mesh.shape[:-1]) for moment in moments))
+
+    def _grid(self, d: int, size: int) -> np.ndarray:
+        measure = self.surface.measures[d]
+        if isinstance(measure, EmpiricalMeasure) and (
+            self.surface.axes[d].levels is not None or len(measure.points) <= size
+        ):
+            return measure.points
+        low, high = measure.from_uniform(np.array([0.002, 0.998]))
+        return np.linspace(low, high, size)
+
+    def contributions(self, point: Mapping[str, Any] | Sequence[float]) -> np.ndarray:
+        """[D] Shapley values of one prediction. They sum to that prediction less `mean`."""
+        if len(point) != len(self.names) or (
+            isinstance(point, Mapping) and set(point) != set(self.names)
+        ):
+            raise ValueError(f"point must have a value for each of {self.names}, got {point!r}")
+        values = [point[n] for n in self.names] if isinstance(point, Mapping) else point
+        pairs = zip(self.surface.axes, values, strict=True)
+        return self._analysis.contributions(np.concatenate([a.coordinates([v]) for a, v in pairs]))
+
+    def to_dataframe(self, intervals: bool = True) -> "pd.DataFrame":
+        """A row for each input, with 90% `intervals` in the `_low` and `_high` columns."""
+        import pandas as pd
+
+        columns = {}
+        for kind in _KINDS:
+            columns[kind] = getattr(self, kind)
+            if intervals:
+                columns[f"{kind}_low"], columns[f"{kind}_high"] = self.interval(kind).T
+        return pd.DataFrame(columns, pd.Index(self.names, name="input"))
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Importance bars. `additive_bo.plots` has the other pictures."""
+        return plots.importances(self, ax)
+
+    def _summary(self) -> tuple[list[str], "pd.DataFrame"]:
+        import pandas as pd
+
+        lines = [
+            f"Shares of the variance, by {self.method}, with 90% credible intervals.",
+            f"The objective has mean {self.mean:.4g} and standard deviation "
+            f"{np.sqrt(max(self.variance, 0)):.4g}.",
+        ]
+        if self.loo_r2 is not None:
+            verdict = ": it has learned too little to trust" * (not self.loo_r2 >= _TRUSTED_R2)
+            lines.append(f"The model's leave-one-out R² is {self.loo_r2:.3f}{verdict}.")
+        if self.by_order is not None:
+            shares = ", ".join(f"{share:.1%}" for share in self.by_order[:5])
+            lines.append(f"By order: {shares}{', …' * (len(self.by_order) > 5)}.")
+        strong = [
+            f"{a} × {b} {share:.1%}" for a, b, share in self.strongest_pairs(3) if share > 0.005
+        ]
+        if strong:
+            lines.append(f"Strongest pairs: {', '.join(strong)}.")
+        order = np.argsort(-self.shapley, kind="stable")
+        shown, hidden = order[:_PRINTED_ROWS], order[_PRINTED_ROWS:]
+        if len(hidden):
+            rest = self.shapley[hidden].sum()
+            lines.append(f"Not shown: {len(hidden)} inputs, which share {rest:.1%}.")
+        cells = {
+            kind: [
+                "{:.3f} [{:.3f}, {:.3f}]".format(*row)
+                for row in np.column_stack([getattr(self, kind), self.interval(kind)])[shown]
+            ]
+            for kind in _KINDS
+        }
+        return lines, pd.DataFrame(cells, [self.names[d] for d in shown])
+
+    def __repr__(self) -> str:
+        lines, table = self._summary()
+        return "\n".join([*lines, "", table.to_string()])
+
+    def _repr_html_(self) -> str:
+        lines, table = self._summary()
+        return f"<p>{'<br>'.join(map(html.escape, lines))}</p>{table.to_html()}"
