@@ -1,0 +1,1 @@
+"""Named spaces, trials, storage and the evaluation loop."""

@@ -1,0 +1,261 @@
+"""A study: trials over a named space, kept in SQLite, suggested by the default optimiser."""
+
+import copy
+import os
+import secrets
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
+from trieste.acquisition.multi_objective import non_dominated
+
+from additive_bo import checks
+from additive_bo.acquisition.rule import MAX_BATCH_SIZE
+from additive_bo.acquisition.search import SpaceExhaustedError
+from additive_bo.models.surrogate_builder import check_kernel
+from additive_bo.sensitivity.explain import analyse, surface_of
+from additive_bo.sensitivity.report import Report
+from additive_bo.sensitivity.surface import Axis
+from additive_bo.study.ledger import Ledger
+from additive_bo.study.parameters import Real
+from additive_bo.study.space import Constraint, Params, Space
+from additive_bo.study.storage import Storage
+from additive_bo.study.suggester import Suggester
+from additive_bo.study.trial import Result, Trial, failure, outcome
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SIGNS = {"minimize": 1.0, "maximize": -1.0}
+_CLASH = 0.01  # of each span: a point this near another process's new trial is chosen again
+
+
+class Study:
+    """An optimisation that is driven by `ask` and `tell`. Threads may share it.
+
+    Args:
+        space: a dict of `Real`, `Integer` and `Categorical`; a DataFrame whose rows are the only
+            candidates; or a Trieste space, whose inputs are named x0, x1 and so on.
+        direction: `"minimize"` or `"maximize"`, or a list of them for several objectives.
+        seed: the same seed gives the same run. Without one, the file's or a random one is used.
+        storage: an SQLite file to create or to resume. Processes on one machine may share it.
+        kernel: as for `build_model`.
+        constraints: what is known in advance, as `Linear`s, or functions from params to whether
+            they are allowed.
+    """
+
+    def __init__(
+        self,
+        space: Any,
+        direction: str | Sequence[str] = "minimize",
+        seed: int | None = None,
+        storage: str | os.PathLike[str] | None = None,
+        kernel: Any = "auto",
+        *,
+        constraints: Sequence[Constraint] = (),
+    ) -> None:
+        self.directions = [direction] if isinstance(direction, str) else list(direction)
+        if not self.directions or not set(self.directions) <= set(_SIGNS):
+            raise ValueError(f"direction must be 'minimize' or 'maximize', got {direction!r}")
+        check_kernel(kernel)
+        self.space = Space.of(space, constraints)
+        seed = None if seed is None else checks.count("seed", seed, 0)
+        new_seed = secrets.randbits(32) if seed is None else seed
+        self._ledger = Ledger(self.space, self.directions, new_seed, storage)
+        self.seed = self._ledger.seed if seed is None else seed
+        self._signs = np.array([_SIGNS[d] for d in self.directions])
+        self._suggester = Suggester(self.space, self._signs, kernel, self.seed)
+        self._lock = threading.RLock()
+
+    @classmethod
+    def load(
+        cls,
+        storage: str | os.PathLike[str],
+        kernel: Any = "auto",
+        *,
+        constraints: Sequence[Constraint] = (),
+    ) -> "Study":
+        """Open a stored study. Constraint functions are not stored, so give those again."""
+        settings = Storage(storage, None).settings
+        space = Space.from_description(settings["space"], constraints)
+        return cls(space, settings["directions"], None, storage, kernel)
+
+    def __repr__(self) -> str:
+        return f"<Study of {self.space.names} with {len(self._ledger.read()[0])} trials>"
+
+    @overload
+    def ask(self) -> Trial: ...
+
+    @overload
+    def ask(self, count: int) -> list[Trial]: ...
+
+    def ask(self, count: int | None = None) -> Trial | list[Trial]:
+        """A new pending trial, or a list of `count`, which is shorter if the space runs out.
+
+        Raises:
+            SpaceExhaustedError: if every point has been tried or is pending.
+        """
+        if count is None:
+            return self._ask_one()
+        trials = []
+        for _ in range(checks.count("count", count, 1, MAX_BATCH_SIZE)):
+            try:
+                trials.append(self._ask_one())
+            except SpaceExhaustedError:
+                if not trials:
+                    raise
+                break
+        return trials
+
+    def _ask_one(self) -> Trial:
+        """The search runs with the file unlocked, so others may take the same point meanwhile."""
+        while True:
+            with self._lock:
+                trials, points = self._ledger.read()
+                self._ledger.check_room(1)
+                point = self._suggester.suggest(trials, points)
+                with self._ledger.transaction():
+                    gaps = np.abs(self._ledger.read()[1][len(trials) :] - point)
+                    if not np.all(gaps < _CLASH * self.space.domain.spans, 1).any():
+                        return self._ledger.append([{"params": self.space.decode(point)}])[0]
+
+    def tell(
+        self, trial: Trial | int, value: Any, constraints: Mapping[str, float] | None = None
+    ) -> Trial:
+        """Finish a pending trial. A value of None, NaN or infinity records a failure.
+
+        `constraints` are measured ones, by name. Each is met at or below zero.
+        """
+        result = value if constraints is None else Result(value, constraints)
+        return self._ledger.finish(trial, outcome(result, len(self.directions)))
+
+    def fail(self, trial: Trial | int, reason: str = "", *, avoid: bool = True) -> Trial:
+        """Mark a pending trial as failed. Clear `avoid` if its params were not to blame."""
+        return self._ledger.finish(trial, failure(reason or "failed by the user", avoid))
+
+    def add(self, params: Any, value: Any = "value", constraints: Any = None) -> Any:
+        """Record earlier results, which may lie outside the space. Returns the trial or trials.
+
+        Either give one result, as params, a value and measured constraints; or give a DataFrame,
+        the name of its result column (or a list of them), and the names of its constraint
+        columns. A table is added whole or not at all.
+        """
+        objectives = len(self.directions)
+        if isinstance(params, Mapping):
+            result = value if constraints is None else Result(value, constraints)
+            fields = {"params": self.space.parse(params), **outcome(result, objectives)}
+            with self._ledger.transaction():
+                return self._ledger.append([fields])[0]
+        if not hasattr(params, "columns"):
+            raise TypeError(f"params must be a dict or a DataFrame, got {type(params)}")
+        from additive_bo.study.tables import read_rows
+
+        self._ledger.check_room(len(params))
+        values, limits = (
+            [c] if isinstance(c, str) else list(c or ()) for c in (value, constraints)
+        )
+        parsers = dict.fromkeys([*values, *limits], Real(0, 1).parse)
+        parsers |= {name: parameter.parse for name, parameter in self.space.parameters.items()}
+        entries = [
+            {
+                "params": {name: row[name] for name in self.space.names},
+                **outcome(
+                    Result([row[v] for v in values], {c: row[c] for c in limits}), objectives
+                ),
+            }
+            for row in read_rows(params, parsers)
+        ]
+        with self._ledger.transaction():
+            return self._ledger.append(entries)
+
+    @property
+    def trials(self) -> list[Trial]:
+        """Every trial in order, pending and failed ones included."""
+        return copy.deepcopy(self._ledger.read()[0])
+
+    @property
+    def feasible_trials(self) -> list[Trial]:
+        """The complete trials that lie within the space and meet every constraint."""
+        return copy.deepcopy(self._feasible())
+
+    def _feasible(self) -> list[Trial]:
+        trials, points = self._ledger.read()
+        return [
+            trial
+            for trial, allowed in zip(trials, self.space.allows(points), strict=True)
+            if allowed
+            and trial.state == "complete"
+            and max(trial.constraints.values(), default=0) <= 0
+        ]
+
+    def _contenders(self) -> list[Trial]:
+        if len(self.directions) > 1:
+            raise ValueError("a study with several objectives has no single best: use pareto_front")
+        trials = self._feasible()
+        if not trials:
+            raise ValueError("no complete trial lies within the space and meets the constraints")
+        return trials
+
+    @property
+    def best_trial(self) -> Trial:
+        """The feasible trial with the best observed value."""
+        return copy.deepcopy(min(self._contenders(), key=lambda t: self._signs[0] * t.value))
+
+    @property
+    def best_params(self) -> Params:
+        """The params of `best_trial`."""
+        return self.best_trial.params
+
+    @property
+    def best_value(self) -> float:
+        """The value of `best_trial`."""
+        return self.best_trial.value
+
+    @property
+    def pareto_front(self) -> list[Trial]:
+        """The feasible trials that no other beats in every objective."""
+        trials = self._feasible()
+        if not trials:
+            return []
+        on_front = non_dominated(np.array([self._signs * t.value for t in trials]))[1].numpy()
+        return copy.deepcopy([t for t, keep in zip(trials, on_front, strict=True) if keep])
+
+    def recommend(self) -> Trial:
+        """The feasible trial that the model expects most of, with that estimate as its value.
+
+        Under noise, the best observation is mostly the luckiest one.
+        """
+        with self._lock:
+            contenders = self._contenders()
+            trials, points = self._ledger.read()
+            (model,) = self._suggester.objectives(trials, points)
+            means = model.predict(points[[t.number for t in contenders]])[0].numpy()[:, 0]
+        best = copy.deepcopy(contenders[means.argmin()])
+        return replace(best, value=float(self._signs[0] * means.min()))
+
+    def explain(self, objective: int = 0, *, seed: int = 0) -> Report:
+        """What the model has learned about an objective. See `additive_bo.explain`."""
+        checks.count("objective", objective, 0, len(self.directions) - 1)
+        with self._lock:
+            trials, points = self._ledger.read()
+            if sum(t.state == "complete" for t in trials) < 2:
+                raise ValueError("explain needs at least two complete trials")
+            model = self._suggester.objectives(trials, points)[objective]
+            surface = surface_of(model.model)
+        axes = [
+            Axis(name, log=p.log) if isinstance(p, Real) else Axis(name, p.choices)
+            for name, p in self.space.parameters.items()
+        ]
+        return analyse(replace(surface, axes=axes, sign=self._signs[objective]), seed)
+
+    def to_dataframe(self) -> "pd.DataFrame":
+        """A row for each trial: its params, value, measured constraints, state and reason.
+
+        Several objectives are value_0, value_1 and so on. If a parameter has the name of one of
+        the other columns, that column is prefixed with "trial_".
+        """
+        from additive_bo.study.tables import trials_table
+
+        return trials_table(self.trials, self.space.names, len(self.directions))

@@ -1,0 +1,86 @@
+"""DataFrames in and out. An error in one that a user brings names the row and the column."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from additive_bo.study.parameters import Categorical, Integer, Parameter, Real, loose
+from additive_bo.study.trial import Trial
+
+
+def read_rows(table: pd.DataFrame, parsers: Mapping[str, Callable[[Any], Any]]) -> list[dict]:
+    """The named columns of each row, parsed. Other columns, and wholly empty rows, are skipped."""
+    table = table.dropna(how="all")
+    columns = {}
+    for name, parse in parsers.items():
+        column = table.iloc[:, _position(table, name)]
+        values = []
+        for row, cell, empty in zip(table.index, column.tolist(), column.isna(), strict=True):
+            try:
+                values.append(parse(None if empty else cell))
+            except ValueError as error:
+                cause = "is empty: fill it in, or drop the row" if empty else error
+                raise ValueError(f"row {row!r}, column {name!r} {cause}") from None
+        columns[name] = values
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def _position(table: pd.DataFrame, name: str) -> int:
+    for normal in (str, loose):
+        found = [i for i, label in enumerate(table.columns) if normal(str(label)) == normal(name)]
+        if len(found) == 1:
+            return found[0]
+    raise ValueError(f"the table needs exactly one column {name!r}, got {list(table.columns)}")
+
+
+def infer_parameters(table: pd.DataFrame) -> dict[str, Parameter]:
+    """A parameter for each column of a table of candidates: numbers are ordered, the rest not."""
+    parameters: dict[str, Parameter] = {}
+    for name, column in table.dropna(how="all").items():
+        values = column.dropna().infer_objects()
+        if values.empty:
+            raise ValueError(f"column {name!r} is empty")
+        declared = isinstance(column.dtype, pd.CategoricalDtype)
+        if not declared and all(isinstance(cell, str) for cell in values):
+            numbers = pd.to_numeric(values.str.strip().str.replace(",", "."), errors="coerce")
+            if numbers.notna().mean() > 0.5:  # as categories, they would silently lose their order
+                at = int(numbers.isna().argmax())
+                raise ValueError(
+                    f"row {values.index.tolist()[at]!r}, column {name!r} has "
+                    f"{values.iloc[at]!r}, as text among numbers: make the column numeric, or else "
+                    "a pandas category"
+                )
+        if pd.api.types.is_any_real_numeric_dtype(values):
+            kind = Integer if pd.api.types.is_integer_dtype(values) else Real
+            parameters[str(name)] = kind(values.min(), values.max())
+            continue
+        cells = [cell.strip() if isinstance(cell, str) else cell for cell in values.tolist()]
+        distinct = {repr(cell): cell for cell in cells}
+        spellings: dict[str, Any] = {}
+        for row, cell in zip(values.index, cells, strict=True):
+            first = spellings.setdefault(loose(repr(cell)), cell)
+            if first != cell and not declared:
+                raise ValueError(
+                    f"row {row!r}, column {name!r} has {cell!r}, and an earlier row has {first!r}: "
+                    "spell them alike, or make the column a pandas category if they do differ"
+                )
+        parameters[str(name)] = Categorical(distinct.values())
+    return parameters
+
+
+def trials_table(trials: Sequence[Trial], names: Sequence[str], objectives: int) -> pd.DataFrame:
+    """See `Study.to_dataframe`."""
+    columns: dict[str, Any] = {name: [t.params[name] for t in trials] for name in names}
+    values = [np.broadcast_to(np.array(t.value, float), objectives) for t in trials]
+    labels = ["value"] if objectives == 1 else [f"value_{i}" for i in range(objectives)]
+    extra = list(zip(labels, np.reshape(values, (-1, objectives)).T, strict=True))
+    for name in dict.fromkeys(name for t in trials for name in t.constraints):
+        extra.append((name, [t.constraints.get(name, np.nan) for t in trials]))
+    extra += [("state", [t.state for t in trials]), ("reason", [t.reason for t in trials])]
+    for label, cells in extra:
+        while label in columns:
+            label = f"trial_{label}"
+        columns[label] = cells
+    return pd.DataFrame(columns).rename_axis("number")

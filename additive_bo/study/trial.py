@@ -1,0 +1,57 @@
+"""Trials, and the outcomes that finish them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Result:
+    """A value with measured `constraints`, each of which is met at or below zero."""
+
+    value: Any
+    constraints: Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One evaluation, as it stood when it was read from the study.
+
+    `value` is None unless the trial is complete, and a tuple if there are several objectives.
+    A failed trial has a `reason`; if `avoid` is set, the search steers away from it.
+    """
+
+    number: int
+    params: dict[str, Any]
+    state: Literal["pending", "complete", "failed"] = "pending"
+    value: Any = None
+    constraints: dict[str, float] = field(default_factory=dict)
+    reason: str | None = None
+    avoid: bool = False
+
+
+def outcome(value: Any, objectives: int) -> dict[str, Any]:
+    """The fields of a trial that ended with `value`. None, NaN and infinity make it a failure."""
+    value, measured = (value.value, value.constraints) if isinstance(value, Result) else (value, {})
+    if not isinstance(measured, Mapping) or not all(isinstance(name, str) for name in measured):
+        raise TypeError(f"constraints must map names to numbers, got {measured!r}")
+    try:
+        numbers = np.ravel(np.array(value, float))
+        limits = {name: np.array(limit, float).item() for name, limit in measured.items()}
+    except (TypeError, ValueError):
+        raise TypeError(f"a result must hold numbers, got {value!r} and {measured!r}") from None
+    if not np.isfinite(numbers).all():
+        return failure(f"the value was {value!r}")
+    if not np.isfinite(list(limits.values())).all():
+        return failure(f"the constraints were {limits!r}")
+    if len(numbers) != objectives:
+        raise ValueError(f"the study has {objectives} objective(s), got the value {value!r}")
+    plain = numbers.item() if objectives == 1 else tuple(numbers.tolist())
+    return {"state": "complete", "value": plain, "constraints": limits}
+
+
+def failure(reason: str, avoid: bool = True) -> dict[str, Any]:
+    """The fields of a failed trial."""
+    return {"state": "failed", "reason": str(reason), "avoid": bool(avoid)}
