@@ -143,7 +143,7 @@ def _ascend(score: Score, domain: Domain, starts: np.ndarray) -> np.ndarray:
     sides = [((side - starts)[:, free] / unit).ravel() for side in (domain.lower, domain.upper)]
     method: dict = {
         "method": "L-BFGS-B",
-        "options": {"maxiter": _STEPS, "maxfun": 2 * _STEPS, "ftol": 1e-5},
+        "options": {"maxiter": _STEPS, "maxfun": _STEPS + 3, "ftol": 1e-5},
     }
     if domain.constrained:
         constraints = [

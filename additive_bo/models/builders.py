@@ -43,7 +43,7 @@ def build_gpr(
         seed: for a spectral mixture's starting values.
     """
     X, Y = as_arrays(data)
-    recipe = Recipe(Inputs(X, search_space), OutputScale(), max_order, num_components)
+    recipe = Recipe(Inputs(X, search_space), OutputScale(), len(X), max_order, num_components)
     recipe.outputs.calibrate(Y)
     likelihood = recipe.outputs.gaussian_likelihood(REGRESSION_NOISE, noise_variance)
     built = build_kernel(kernel, recipe, (X, Y), generator(seed))
@@ -68,7 +68,7 @@ def build_sparse(
     """
     X, Y = as_arrays(data)
     checks.count("num_inducing", num_inducing, 1, _MAX_INDUCING)
-    recipe = Recipe(Inputs(X, search_space), OutputScale(), max_order, num_components)
+    recipe = Recipe(Inputs(X, search_space), OutputScale(), len(X), max_order, num_components)
     if observes_latent(likelihood):
         recipe.outputs.calibrate(Y)
     built = build_kernel(kernel, recipe, (X, Y), generator(seed))

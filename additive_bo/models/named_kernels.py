@@ -17,7 +17,7 @@ from additive_bo.kernels.orders import subset_totals
 from additive_bo.kernels.transforms import Positive, UnitInterval
 from additive_bo.models.inputs import Inputs
 from additive_bo.models.outputs import OutputScale
-from additive_bo.models.priors import Belief, parameter
+from additive_bo.models.priors import Belief, UnconstrainedNormal, parameter
 
 # Duvenaud et al. stop here too: higher orders cost time, and data rarely tell them apart.
 DEFAULT_MAX_ORDER = 10
@@ -46,6 +46,7 @@ class Recipe:
 
     inputs: Inputs
     outputs: OutputScale
+    rows: int
     max_order: int | None = None
     num_components: int = 10
 
@@ -130,9 +131,14 @@ def spectral_mixture(recipe: Recipe) -> K.SpectralMixture:
     # and the mean and spread of a log variance.
     trend = (9.0, 2.0, 0.1, -2.5, 0.5)  # an envelope of several spans acts as a low polynomial
     line = (0.0, 4.0, 5000.0, -1.5, 1.0)
-    broad = (-2.0, 4.0, 5000.0, 5.0, 2.5)
+    broad = (-2.0, 4.0, 0.1, 5.0 / len(spans), 2.5)
+    spare = (-3.0, 2.0, 0.1, 0.0, 2.5)
     either = (0.0, 4.0, 5000.0, 0.0, 3.0)
-    roles = np.array([trend, *[line] * (count - 2), broad] if count > 2 else [either] * count).T
+    # Free frequencies can fit noise, whatever their prior, so only as many as the data can bear
+    # are free. The spare components are smooth.
+    lines = min(count - 2, max(recipe.rows // (6 * (len(spans) + 1)), 1))
+    listed = [trend, *[line] * lines, *[spare] * (count - 2 - lines), broad]
+    roles = np.array(listed if count > 2 else [either] * count).T
     kernel.weights = recipe.outputs.variance_parameter(Belief(*roles[:2]), ones[:, 0])
     # Frequencies move in units of about a peak's width.
     unit = tfp.bijectors.Scale((0.05 / spans).astype(gpflow.default_float()))
@@ -155,6 +161,9 @@ def start_from_data(
         "variances": variances,
         "covariances": variances[:, None] * np.eye(kernel.dimension),
     }
+    if isinstance(kernel.means.prior, UnconstrainedNormal):
+        held = kernel.means.prior.precision.diagonal().reshape(kernel.means.shape) > 1
+        values["means"] = np.where(held, 0.0, values["means"])
     for name, value in values.items():
         target = getattr(kernel, name)
         if target is not None and target.trainable:

@@ -38,12 +38,18 @@ class Objective:
 
     def __init__(self, model: gpflow.models.GPModel) -> None:
         self.model = model
-        self.parameters = model.trainable_parameters
-        self.layout = layout(model)
+        self._all = model.parameters  # walking a model takes milliseconds
+        self.parameters = [p for p in self._all if p.trainable]
+        self._layout = layout(self._all)
         self.size = sum(p.unconstrained_variable.shape.num_elements() for p in self.parameters)
         self._dtype = tf.as_dtype(gpflow.default_float())
         limits = [getattr(p.transform, "bounds", (-np.inf, np.inf)) for p in self.parameters]
         self._bounds = np.array([self._spread_out(side) for side in zip(*limits, strict=True)])
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether a parameter has since been frozen, freed or given another prior."""
+        return layout(self._all) != self._layout
 
     def _spread_out(self, values: Sequence[Any]) -> np.ndarray:
         shapes = [p.unconstrained_variable.shape for p in self.parameters]
@@ -56,7 +62,7 @@ class Objective:
 
     def write(self, vector: np.ndarray) -> None:
         """Set the model's parameters."""
-        traced(_assign, self.model, [[self.size]], self._dtype, self.layout)(vector)
+        traced(_assign, self.model, [[self.size]], self._dtype, self._layout)(vector)
 
     def prior(self, changes: Mapping[int, Belief] | None = None) -> Prior:
         """The parameters' own priors, with `changes` by id. A spread of zero fixes an entry."""
@@ -111,7 +117,7 @@ class Objective:
         if hasattr(self.model, "log_likelihood"):
             data = [tf.convert_to_tensor(t) for t in data or self.model.data]
             shapes = [[None, t.shape[1]] for t in data]
-            graph = traced(_loss, self.model, [[self.size], *shapes], self._dtype, self.layout)
+            graph = traced(_loss, self.model, [[self.size], *shapes], self._dtype, self._layout)
         else:  # a stock model's data are part of its graph, so the graph is not kept
             data, graph = [], traced(_stock_loss, self, [[self.size]], self._dtype)
 

@@ -11,14 +11,14 @@ from additive_bo.models.gpr import GPR
 from additive_bo.models.objective import Fit, Objective, Prior
 from additive_bo.models.priors import Belief
 from additive_bo.models.sparse import SGPR
-from additive_bo.ops.tracing import layout
 
 # For each named structure, the priors that replace the model's own, by the parameter's id.
 Structures = Callable[[Any], Mapping[str, dict[int, Belief]]]
 
 _TOLERANCE = 0.03  # nats; far below what changes a prediction
 _WARM_STEPS, _FRESH_STEPS = 12, 40
-_FRESH_EVERY = 5
+_FRESH_EVERY = 5  # refits, or more once there are 40 points: the basin changes less and less
+_WARM_WORK = 4000  # steps × rows: with many rows, steps are dear and the start is already close
 _LOSERS_EVERY = 4
 _CLOSE = 3.0  # nats behind the leader, within which a structure is refitted every time
 _SCREENING_ROWS = 250  # a fresh start only has to find the basin
@@ -56,13 +56,14 @@ class Contest:
         self.leader: str | None = None
         self._objective: Objective | None = None
         self._priors: dict[str, Prior] = {}
+        self._ages: dict[str, int] = {}  # refits since each structure's last fresh start
         self._schedule, self._turn = _Schedule(0.01), 0
 
     def refit(self, rng: np.random.Generator) -> None:
         model = self.model
         if is_featureless(model) or not self._schedule.is_due(model.num_data):
             return
-        if self._objective is None or self._objective.layout != layout(model):
+        if self._objective is None or self._objective.is_stale:
             if not model.trainable_parameters:
                 return
             self._objective, self.fits = Objective(model), {}
@@ -89,13 +90,15 @@ class Contest:
             objective.write(best)
 
     def _warm(self, objective: Objective, name: str, start: np.ndarray, steps: int) -> Fit:
+        steps = min(steps, max(_WARM_WORK // self.model.num_data, 3))
         return objective.minimise(start, self._priors[name], steps, None, _TOLERANCE)
 
     def _fresh(
         self, objective: Objective, name: str, start: np.ndarray, rng: np.random.Generator
     ) -> Fit:
         rows = subset(self.model.data, _SCREENING_ROWS, rng)
-        found = objective.minimise(start, self._priors[name], _FRESH_STEPS, rows, _TOLERANCE)
+        steps = _FRESH_STEPS // (2 if self.model.num_data > 2 * _SCREENING_ROWS else 1)
+        found = objective.minimise(start, self._priors[name], steps, rows, _TOLERANCE)
         return self._warm(objective, name, found.vector, 0)
 
     def _first_fits(
@@ -111,13 +114,16 @@ class Contest:
         self, objective: Objective, present: np.ndarray, rng: np.random.Generator
     ) -> dict[str, Fit]:
         fits, lowest = {}, min(f.loss for f in self.fits.values())
+        patience = np.clip(self.model.num_data // 8, _FRESH_EVERY, 3 * _FRESH_EVERY)
         for turn, (name, old) in enumerate(self.fits.items(), self._turn):
             leads, prior = name == self.leader, self._priors[name]
             due = old.loss - lowest < _CLOSE or turn % _LOSERS_EVERY == 0
             fits[name] = self._warm(
                 objective, name, present if leads else old.vector, due * _WARM_STEPS
             )
-            if turn % (_FRESH_EVERY if leads else 2 * _FRESH_EVERY) == 0:
+            self._ages[name] = self._ages.get(name, turn - self._turn) + 1
+            if self._ages[name] >= (patience if leads else 2 * patience):
+                self._ages[name] = 0
                 start = new_start(objective, prior, old.vector, rng)
                 fits[name] = _least(fits[name], self._fresh(objective, name, start, rng))
         return fits

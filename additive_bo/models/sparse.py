@@ -48,7 +48,11 @@ def choose_inducing_points(kernel: gpflow.kernels.Kernel, X: np.ndarray, count: 
     """
     pool = X[np.linspace(0, len(X) - 1, min(len(X), max(_POOL, count))).astype(int)]
     column = traced(
-        _covariance, kernel, [[None, X.shape[1]]] * 2, tf.as_dtype(X.dtype), layout(kernel)
+        _covariance,
+        kernel,
+        [[None, X.shape[1]]] * 2,
+        tf.as_dtype(X.dtype),
+        layout(kernel.parameters),
     )
     unexplained = kernel(pool, full_cov=False).numpy()
     floor = 1e-9 * unexplained.max()

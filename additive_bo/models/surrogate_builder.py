@@ -62,7 +62,7 @@ def build_model(
         raise ValueError("a sparse model cannot have a warp")
     order = auto.MAX_ORDER if is_auto and max_order is None else max_order
     inputs, outputs = Inputs(data[0], search_space), OutputScale()
-    recipe = Recipe(inputs, outputs, order, num_components)
+    recipe = Recipe(inputs, outputs, len(data[0]), order, num_components)
     warped = not sparse and (is_auto or warp)
     if not warped:
         outputs.calibrate(data[1])

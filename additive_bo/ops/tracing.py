@@ -25,19 +25,25 @@ def traced(
     """
     graphs = _GRAPHS.setdefault(owner, {})
     key = (function, current_backend(), variant)
+    # These graphs are hundreds of tiny operations, which are faster without a scheduler.
+    executor = "SINGLE_THREADED_EXECUTOR" if current_backend() == "compiled" else None
     if key not in graphs:
         weak = proxy(owner)
         graph = tf.function(lambda *arrays: function(weak, *arrays), autograph=False)
-        graphs[key] = graph.get_concrete_function(*(tf.TensorSpec(s, dtype) for s in shapes))
+        with tf.experimental.function_executor_type(executor):
+            graphs[key] = graph.get_concrete_function(*(tf.TensorSpec(s, dtype) for s in shapes))
     concrete = graphs[key]
-    return lambda *arrays: concrete(*(tf.convert_to_tensor(a, dtype) for a in arrays))
+
+    def call(*arrays: Any) -> Any:
+        with tf.experimental.function_executor_type(executor):
+            return concrete(*(tf.convert_to_tensor(array, dtype) for array in arrays))
+
+    return call
 
 
-def layout(module: gpflow.Module) -> Hashable:
-    """What a graph of a GPflow module depends on: which parameters it has, and their priors."""
-    return tuple(
-        (p.unconstrained_variable.ref(), p.trainable, _Same(p.prior)) for p in module.parameters
-    )
+def layout(parameters: Sequence[gpflow.Parameter]) -> Hashable:
+    """What a graph over GPflow parameters depends on: which are trained, and their priors."""
+    return tuple((p.unconstrained_variable.ref(), p.trainable, _Same(p.prior)) for p in parameters)
 
 
 class _Same:

@@ -131,6 +131,7 @@ def convergence(results: Any, ax: "Axes | None" = None) -> "Axes":
     if len(known) and known.max() > 30 * known.min() > 0:
         ax.set_yscale("log")
     ax.set(xlabel="evaluation", ylabel="objective")
+    ax.locator_params("x", integer=True)
     ax.legend()
     return ax
 
