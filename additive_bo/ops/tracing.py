@@ -25,20 +25,12 @@ def traced(
     """
     graphs = _GRAPHS.setdefault(owner, {})
     key = (function, current_backend(), variant)
-    # These graphs are hundreds of tiny operations, which are faster without a scheduler.
-    executor = "SINGLE_THREADED_EXECUTOR" if current_backend() == "compiled" else None
     if key not in graphs:
         weak = proxy(owner)
         graph = tf.function(lambda *arrays: function(weak, *arrays), autograph=False)
-        with tf.experimental.function_executor_type(executor):
-            graphs[key] = graph.get_concrete_function(*(tf.TensorSpec(s, dtype) for s in shapes))
+        graphs[key] = graph.get_concrete_function(*(tf.TensorSpec(s, dtype) for s in shapes))
     concrete = graphs[key]
-
-    def call(*arrays: Any) -> Any:
-        with tf.experimental.function_executor_type(executor):
-            return concrete(*(tf.convert_to_tensor(array, dtype) for array in arrays))
-
-    return call
+    return lambda *arrays: concrete(*(tf.convert_to_tensor(a, dtype) for a in arrays))
 
 
 def layout(parameters: Sequence[gpflow.Parameter]) -> Hashable:
