@@ -13,18 +13,31 @@ from trieste.space import (
     SearchSpace,
 )
 
-from additive_bo.models.inputs import factors_of
+from additive_bo.models.inputs import Levels, Table, factors_of
 
 _PROJECTIONS = 200
 _TOLERANCE = 1e-9  # of a linear constraint, as a share of the range of its left side
 
 
 class Choice(NamedTuple):
-    """Columns that take one of finitely many `rows`. If `ordered`, it is one sorted column."""
+    """Columns that take one of finitely many `rows`. If `ordered`, it is one sorted column.
+
+    Row i has the stretch of the unit interval from `edges[i]` to `edges[i + 1]`.
+    """
 
     columns: slice
     rows: np.ndarray
     ordered: bool
+    edges: np.ndarray
+
+    def index_at(self, unit: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self.edges[1:-1], unit, side="right")
+
+    def nearest_index(self, values: np.ndarray) -> np.ndarray:
+        return np.searchsorted((self.rows[1:, 0] + self.rows[:-1, 0]) / 2, values)
+
+    def nearest(self, values: np.ndarray) -> np.ndarray:
+        return self.rows[self.nearest_index(values), 0]
 
 
 class Domain:
@@ -39,7 +52,7 @@ class Domain:
         self.matrix, self.limits = np.empty((0, dimension)), np.empty((0, 2))
         self.curved: list[tuple[slice, Any]] = []
         self.filters: list[Callable[[np.ndarray], np.ndarray]] = []
-        # For grids too fine to list: each maps a column's values to their nearest levels.
+        # For each column on a grid, listed or not, the map from its values to their nearest levels.
         self.roundings: dict[int, Callable[[np.ndarray], np.ndarray]] = {}
         start = 0
         for factor in factors_of(space):
@@ -55,10 +68,12 @@ class Domain:
     def _add_factor(self, space: SearchSpace, columns: slice) -> None:
         if isinstance(space, CategoricalSearchSpace):
             for d, tags in enumerate(space.tags, columns.start):
-                self._add_choice(Choice(slice(d, d + 1), np.arange(len(tags))[:, None], False))
+                self._add_choice(slice(d, d + 1), np.arange(len(tags))[:, None], False)
         elif isinstance(space, GeneralDiscreteSearchSpace):
             rows = np.unique(np.asarray(space.points, float), axis=0)
-            self._add_choice(Choice(columns, rows, rows.shape[1] == 1))
+            ordered = rows.shape[1] == 1 and not (isinstance(space, Table) and space.categorical)
+            weights = space.weights if isinstance(space, Levels) else None
+            self._add_choice(columns, rows, ordered, weights)
         else:
             self.lower[columns], self.upper[columns] = space.lower, space.upper
         for constraint in space.constraints:
@@ -69,12 +84,14 @@ class Domain:
             else:
                 self.curved.append((columns, constraint))
 
-    def _add_choice(self, choice: Choice) -> None:
-        self.choices.append(choice)
-        self.lower[choice.columns], self.upper[choice.columns] = (
-            choice.rows.min(0),
-            choice.rows.max(0),
-        )
+    def _add_choice(
+        self, columns: slice, rows: np.ndarray, ordered: bool, weights: Any = None
+    ) -> None:
+        edges = np.cumsum(np.append(0.0, np.ones(len(rows)) if weights is None else weights))
+        self.choices.append(Choice(columns, rows, ordered, edges / edges[-1]))
+        self.lower[columns], self.upper[columns] = rows.min(0), rows.max(0)
+        if ordered:
+            self.roundings[columns.start] = self.choices[-1].nearest
 
     def constrain(self, matrix: np.ndarray, lower: Any, upper: Any) -> None:
         """Require lower ≤ matrix x ≤ upper."""
@@ -103,8 +120,8 @@ class Domain:
     def from_unit(self, unit: np.ndarray) -> np.ndarray:
         """Feasible points from points of the unit cube, spread as evenly as those are."""
         points = self.lower + unit * (self.upper - self.lower)
-        for columns, rows, _ in self.choices:
-            points[:, columns] = rows[(unit[:, columns.start] * len(rows)).astype(int)]
+        for choice in self.choices:
+            points[:, choice.columns] = choice.rows[choice.index_at(unit[:, choice.columns.start])]
         return self.repair(points)
 
     def move(
@@ -112,26 +129,43 @@ class Domain:
     ) -> np.ndarray:
         """Step where `mask` says, by shares of the spans. An unordered choice is drawn again."""
         moved = points + mask * steps * self.spans
-        for columns, rows, ordered in self.choices:
+        for choice in self.choices:
+            columns, rows, ordered, edges = choice
             index = rng.integers(len(rows), size=len(points))
             if ordered:
-                step = steps[:, columns.start] * len(rows)
-                index = np.searchsorted(rows[:, 0], points[:, columns.start])
-                index = np.clip(index + np.sign(step) * np.ceil(np.abs(step)), 0, len(rows) - 1)
-            changed = mask[:, columns].any(1, keepdims=True)
-            moved[:, columns] = np.where(changed, rows[index.astype(int)], points[:, columns])
+                step, old = steps[:, columns.start], choice.nearest_index(points[:, columns.start])
+                index = choice.index_at((edges[old] + edges[old + 1]) / 2 + step)
+                index = np.where(index == old, old + np.sign(step).astype(int), index)
+            changed = mask[:, columns].any(1)
+            new = rows[np.clip(index, 0, len(rows) - 1)]
+            moved[:, columns] = np.where(changed[:, None], new, points[:, columns])
         return np.clip(moved, self.lower, self.upper)
 
     def repair(self, points: np.ndarray) -> np.ndarray:
-        """Project onto the bounds and linear constraints, and drop what is still infeasible."""
-        points = np.clip(points, self.lower, self.upper)
-        reach = self.continuous * self.spans**2
-        active = np.arange(len(points))
+        """Move onto the bounds, grids and linear constraints, and drop what is still infeasible.
+
+        Grid columns are rounded one at a time, and the columns that are left make up for each.
+        """
+        points, movable = np.clip(points, self.lower, self.upper), self.continuous.copy()
+        movable[list(self.roundings)] = True
+        self._project(points, movable)
+        for column, nearest in self.roundings.items():
+            points[:, column], movable[column] = nearest(points[:, column]), False
+            if self.matrix[:, column].any():
+                self._project(points, movable)
+        for columns, rows, ordered, _ in self.choices:
+            if not ordered:  # an earlier result may hold a combination that is not on offer
+                points = points[among(points[:, columns], rows)]
+        return points[self.feasible(points)]
+
+    def _project(self, points: np.ndarray, movable: np.ndarray) -> None:
+        """Project onto each linear constraint in turn, in place, until the points stop moving."""
+        reach, active = movable * self.spans**2, np.arange(len(points))
         for _ in range(_PROJECTIONS if len(self.matrix) else 0):
             active = active[~self._linear(points[active], _TOLERANCE / 1000)]
             if not len(active):
                 break
-            x = points[active]
+            x = before = points[active]
             for row, limits in zip(self.matrix, self.limits, strict=True):
                 shortfall = (np.clip(x @ row, *limits) - x @ row)[:, None]
                 # A coordinate on a bound that it is pushed against can take no part of the step.
@@ -140,9 +174,7 @@ class Domain:
                 rate = np.maximum(direction @ row, np.finfo(float).tiny)[:, None]
                 x = np.clip(x + shortfall * (direction / rate), self.lower, self.upper)
             points[active] = x
-        for column, nearest in self.roundings.items():
-            points[:, column] = nearest(points[:, column])
-        return points[self.feasible(points)]
+            active = active[np.any(np.abs(x - before) > 1e-13 * self.spans, 1)]
 
     def _linear(self, points: np.ndarray, tolerance: Any) -> np.ndarray:
         values, slack = points @ self.matrix.T, tolerance * (np.abs(self.matrix) @ self.spans)

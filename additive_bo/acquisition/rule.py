@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from trieste.acquisition import AcquisitionRule, ExpectedHypervolumeImprovement
-from trieste.acquisition.multi_objective import non_dominated
+from trieste.acquisition import AcquisitionRule
 from trieste.data import Dataset
 from trieste.models import ModelStack
 from trieste.observer import OBJECTIVE
@@ -17,6 +16,7 @@ from trieste.types import Tag
 from additive_bo import checks
 from additive_bo.acquisition import scores
 from additive_bo.acquisition.domain import Domain
+from additive_bo.acquisition.hypervolume import Hypervolume
 from additive_bo.acquisition.scores import Sum, Term
 from additive_bo.acquisition.search import SpaceExhaustedError, maximise
 from additive_bo.models.data import Seed, generator
@@ -58,7 +58,7 @@ class Rule(AcquisitionRule):
         self.search_space, self.batch_size = search_space, batch_size
         self.domain, self.rng = Domain(search_space), generator(seed)
         self._pending = self._seen = np.empty((0, len(self.domain.lower)))
-        self._hypervolume: tuple[ModelStack, Any] | None = None
+        self._hypervolume: Hypervolume | None = None
 
     def __repr__(self) -> str:
         return f"Rule({self.search_space!r}, batch_size={self.batch_size})"
@@ -132,13 +132,10 @@ class Rule(AcquisitionRule):
     def _improvement(self, model: Any, points: np.ndarray, turn: int) -> tuple[Term, np.ndarray]:
         """The objective's term given the feasible `points`, and those points, best first."""
         if isinstance(model, ModelStack):
-            data = Dataset(tf.constant(points), model.predict(tf.constant(points))[0])
-            builder = ExpectedHypervolumeImprovement()
-            if self._hypervolume is None or self._hypervolume[0] is not model:
-                self._hypervolume = model, builder.prepare_acquisition_function(model, data)
-            function = builder.update_acquisition_function(self._hypervolume[1], model, data)
-            front = non_dominated(data.observations)[1].numpy()
-            return Term(scores.log_of, function), self.rng.permutation(points[front])
+            if self._hypervolume is None or self._hypervolume.stack is not model:
+                self._hypervolume = Hypervolume(model)
+            function, front = self._hypervolume.over(points)
+            return Term(scores.log_of, function), self.rng.permutation(front)
         means = Sum(Term(scores.latent_mean, model))(points)
         boldness = _GREEDY_SCALE if turn % _GREEDY_EVERY == 0 else 1.0
         return Term(scores.log_improvement, model, [means.min(), boldness]), points[means.argsort()]

@@ -58,7 +58,8 @@ def maximise(
 ) -> np.ndarray:
     """The best point found that is not `excluded`. `anchors` are good points, best first."""
     pool = _Pool(score, excluded)
-    if domain.size <= _ENUMERATION_LIMIT or (np.isfinite(domain.size) and len(domain.choices) == 1):
+    one_table = len(domain.choices) == 1 and not domain.continuous.any()
+    if one_table or domain.size <= _ENUMERATION_LIMIT:
         pool.add(rng.permutation(domain.everything()))
     else:
         pool.add(np.vstack([domain.sample(_RANDOM, rng), _mutants(domain, anchors, rng)]))

@@ -36,6 +36,14 @@ class Table(DiscreteSearchSpace):
         self.categorical = categorical
 
 
+class Levels(DiscreteSearchSpace):
+    """Sorted values of one input, each as likely as the stretch of the axis that is nearest it."""
+
+    def __init__(self, values: np.ndarray) -> None:
+        super().__init__(tf.constant(values[:, None], tf.float64))
+        self.weights = np.gradient(values) if len(values) > 1 else np.ones(1)
+
+
 class Inputs:
     """The `measures` of the inputs, and their `levels` (0 if numeric), `centres` and `spans`."""
 
@@ -85,6 +93,11 @@ def factors_of(space: SearchSpace) -> Iterator[SearchSpace]:
 def _from_space(space: SearchSpace) -> list[Measure]:
     if isinstance(space, CategoricalSearchSpace):
         return [CategoricalMeasure(np.ones(len(tags))) for tags in space.tags]
+    if isinstance(space, Levels):
+        measure = EmpiricalMeasure(space.points, space.weights)
+        if len(measure.points) <= FEW_COMPONENTS:
+            return [measure]
+        return [_from_values(measure.from_uniform((np.arange(6000) + 0.5) / 6000))]
     if isinstance(space, GeneralDiscreteSearchSpace):
         categorical = space.categorical if isinstance(space, Table) else ()
         return [

@@ -8,10 +8,10 @@ from decimal import Decimal
 from typing import Any
 
 import numpy as np
-import tensorflow as tf
-from trieste.space import Box, CategoricalSearchSpace, DiscreteSearchSpace, SearchSpace
+from trieste.space import Box, CategoricalSearchSpace, SearchSpace
 
 from additive_bo import checks
+from additive_bo.models.inputs import Levels
 
 MAX_CHOICES = 1000
 _LISTED_LEVELS = 20_000  # a finer grid is searched as a range, and rounded
@@ -108,7 +108,7 @@ class Real:
         if self.levels > _LISTED_LEVELS:
             return Box([self.encode(self.low)], [self.encode(self.high)])
         values = self.low + (self.step or 0) * np.arange(self.levels)
-        return DiscreteSearchSpace(tf.constant(self._scaled(values)[:, None]))
+        return Levels(self._scaled(values))
 
     def describe(self) -> dict[str, Any]:
         return {"type": type(self).__name__.lower(), **asdict(self)}
@@ -157,7 +157,8 @@ class Categorical:
             return self.choices[self._codes[_exact(value)]]
         except (KeyError, TypeError, ValueError):
             # Case matters to some choices, such as SMILES, so spaces alone are tried first.
-            for loosen in (str.strip, loose):
+            # An empty cell is not the level "none".
+            for loosen in (str.strip, loose) if value is not None else ():
                 matches = [c for c in self.choices if loosen(_text(c)) == loosen(_text(value))]
                 if len(matches) == 1:
                     return matches[0]
@@ -198,7 +199,8 @@ def _plain(value: Any) -> Any:
 def _exact(value: Any) -> str:
     """A key that tells True from 1, but not 1 from 1.0, which tables turn into each other."""
     whole = isinstance(value, float) and value.is_integer()
-    return json.dumps(int(value) if whole else value, sort_keys=True, allow_nan=False)
+    text = json.dumps(int(value) if whole else value, allow_nan=False)
+    return json.dumps(json.loads(text), sort_keys=True) if "{" in text else text
 
 
 def _text(value: Any) -> str:
