@@ -11,7 +11,7 @@ import tensorflow as tf
 from trieste.models.gpflow import GPflowPredictor
 from trieste.space import SearchSpace
 
-from additive_bo.kernels import CategoricalMeasure, Measure
+from additive_bo.kernels import AdditiveCombination, CategoricalMeasure, Measure
 from additive_bo.kernels.orthogonal import OrthogonalKernel
 from additive_bo.models.gpr import GPR
 from additive_bo.models.inputs import Inputs
@@ -118,12 +118,20 @@ def _measures(model: Any, points: np.ndarray, search_space: SearchSpace | None) 
     if search_space is not None:
         return Inputs(points, search_space).measures
     measures = list((model.inputs if hasattr(model, "inputs") else Inputs(points, None)).measures)
-    for kernel in (*model.kernel.submodules, model.kernel):
-        whole = kernel is model.kernel or isinstance(model.kernel, gpflow.kernels.Sum)
-        if whole and isinstance(kernel, OrthogonalKernel):
-            for d, measure in zip(_active(kernel, len(measures)), kernel.measures, strict=False):
-                measures[d] = measure
-    return measures
+    own = _own_measures(model.kernel, np.arange(len(measures)))
+    return [own.get(d, measure) for d, measure in enumerate(measures)]
+
+
+def _own_measures(kernel: gpflow.kernels.Kernel, columns: np.ndarray) -> dict[int, Measure]:
+    """The measures of the orthogonal kernels within a kernel on these columns, by column."""
+    columns = columns[kernel.active_dims]
+    found: dict[int, Measure] = {}
+    if isinstance(kernel, OrthogonalKernel):
+        return dict(zip(columns.tolist(), kernel.measures, strict=True))
+    for d, part in enumerate(getattr(kernel, "kernels", ())):
+        combined = isinstance(kernel, AdditiveCombination)
+        found |= _own_measures(part, kernel.columns_for(d, columns) if combined else columns)
+    return found
 
 
 def _loo_r2(model: Any, posterior: Posterior, data: Sequence[tf.Tensor]) -> float | None:

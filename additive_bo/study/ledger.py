@@ -27,7 +27,7 @@ class Ledger:
     ) -> None:
         settings = {"space": space.describe(), "directions": directions, "seed": seed}
         self._storage, self._space = Storage(path, settings), space
-        stored, given = map(_comparable, (self._storage.settings, settings))
+        stored, given = map(_comparable, (self._storage.settings, json.loads(json.dumps(settings))))
         for key in stored | given:
             if stored.get(key) != given.get(key):
                 raise StorageError(
@@ -85,7 +85,10 @@ class Ledger:
             if number not in self._trials:
                 raise ValueError(f"this study has no trial {number}")
             stored = self._trials[number]
-            if isinstance(trial, Trial) and trial.params != stored.params:
+            # An objective may well have popped from its params, or added to them.
+            if isinstance(trial, Trial) and any(
+                trial.params.get(name, value) != value for name, value in stored.params.items()
+            ):
                 raise ValueError(
                     f"trial {number} of this study has the params {stored.params}, not "
                     f"{trial.params}. To record other params, use add, and fail the trial"

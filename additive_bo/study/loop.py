@@ -129,10 +129,11 @@ class _Run:
             warnings.warn("Interrupted: the finished trials are kept.", stacklevel=3)
         except futures.BrokenExecutor as error:
             warnings.warn(f"Stopped, because the executor broke: {error}", stacklevel=3)
+        else:
+            if self.failures and not self.succeeded:
+                raise self.failures[0]
         finally:
             self._settle()
-        if self.failures and not self.succeeded and started >= budget:
-            raise self.failures[0]
 
     def _start(self) -> None:
         try:

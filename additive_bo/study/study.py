@@ -156,6 +156,8 @@ class Study:
         values, limits = (
             [c] if isinstance(c, str) else list(c or ()) for c in (value, constraints)
         )
+        for name in set(self.space.names) & {*values, *limits}:
+            raise ValueError(f"the column {name!r} is a parameter, so name another for the result")
         parsers = dict.fromkeys([*values, *limits], Real(0, 1).parse)
         parsers |= {name: parameter.parse for name, parameter in self.space.parameters.items()}
         entries = [

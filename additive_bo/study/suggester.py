@@ -19,6 +19,7 @@ from additive_bo.acquisition.rule import FAILURE, Rule, members
 from additive_bo.acquisition.search import maximise
 from additive_bo.models.surrogate import Surrogate
 from additive_bo.models.surrogate_builder import SPARSE_FROM, build_model
+from additive_bo.models.warped import without_penalties
 from additive_bo.study.space import Space
 from additive_bo.study.trial import Trial
 
@@ -35,6 +36,14 @@ class _StudyRule(Rule):
         return tf.constant(
             [self.suggest(self.domain, models, datasets, self.unobserved, self.tried)]
         )
+
+
+def _capped(values: np.ndarray, floor: float) -> np.ndarray:
+    """Penalties brought down to just above the other values, but not across `floor`."""
+    heights = values - values.min()
+    kept = without_penalties(heights)
+    ceiling = max(values.min() + kept.max(), floor + kept.max() / 3)
+    return np.where(kept < heights, np.minimum(values, ceiling), values)
 
 
 class _Indifferent:
@@ -97,7 +106,7 @@ class Suggester:
         if self._loop is not None and models.keys() == datasets.keys():
             self._loop.tell(datasets)
         else:
-            models |= {t: self._model(t, data) for t, data in datasets.items() if t not in models}
+            models |= {t: self._model(t, d, sparse) for t, d in datasets.items() if t not in models}
             self._loop = AskTellOptimizer(
                 self.space.search_space, datasets, models, self._rule, track_data=False
             )
@@ -105,30 +114,36 @@ class Suggester:
         return self._loop
 
     def _datasets(self, finished: Sequence[Trial], points: np.ndarray) -> Mapping[Tag, Dataset]:
-        def dataset(trials: Sequence[Trial], values: Any) -> Dataset:
+        def dataset(trials: Sequence[Trial], values: Any, floor: float = -np.inf) -> Dataset:
             observations = np.reshape(np.array(values, float), (len(trials), -1))
-            return Dataset(
-                tf.constant(points[[t.number for t in trials]]), tf.constant(observations)
-            )
+            capped = np.apply_along_axis(_capped, 0, observations, floor)
+            return Dataset(tf.constant(points[[t.number for t in trials]]), tf.constant(capped))
 
         complete = [t for t in finished if t.state == "complete"]
         datasets = {OBJECTIVE: dataset(complete, [self.signs * t.value for t in complete])}
         for name in complete[0].constraints:
             datasets[f"constraint {name}"] = dataset(
-                complete, [t.constraints[name] for t in complete]
+                complete, [t.constraints[name] for t in complete], 0.0
             )
         if len(complete) < len(finished):
             datasets[FAILURE] = dataset(finished, [1 if t.avoid else -1 for t in finished])
         return datasets
 
-    def _model(self, tag: Tag, data: Dataset) -> Any:
+    def _model(self, tag: Tag, data: Dataset, sparse: bool) -> Any:
         X, space = data.query_points, self.space.search_space
         if tag == FAILURE:
-            return build_model(data, space, "matern", seed=self.seed)
+            return build_model(data, space, "matern", sparse=sparse, seed=self.seed)
         # A warp sharpens the lowest values, but a constraint's limit and a front lie elsewhere.
         warp = None if tag == OBJECTIVE and len(self.signs) == 1 else False
         models = [
-            build_model((X, column), space, copy.deepcopy(self.kernel), warp=warp, seed=self.seed)
+            build_model(
+                (X, column),
+                space,
+                copy.deepcopy(self.kernel),
+                warp=warp,
+                sparse=sparse,
+                seed=self.seed,
+            )
             for column in tf.unstack(data.observations, axis=1)
         ]
         return models[0] if len(models) == 1 else TrainableModelStack(*((m, 1) for m in models))

@@ -169,3 +169,9 @@ def test_the_spectrum_peaks_at_the_mean():
     kernel = K.SpectralMixture([1.0], [[0.5, -3.0]], [[1e-8, 1e-8]])
     s, density = abo.plots.spectrum(kernel, input=1).lines[0].get_data()
     assert s[np.argmax(density)] == pytest.approx(3)
+
+
+def test_measures_are_found_inside_combinations():
+    bases = [K.OrthogonalRBF(K.UniformMeasure(0, upper)) for upper in (1, 2, 3)]
+    kernel = K.Additive.from_kernels(bases) + gpflow.kernels.Constant()
+    assert [m.upper for m in surface_of(gpflow.models.GPR(wavy(5), kernel)).measures] == [1, 2, 3]

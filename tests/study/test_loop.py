@@ -86,3 +86,8 @@ def test_a_dask_worker_that_dies_costs_at_most_its_trial(tmp_path):
     assert os.path.exists(marker)
     assert len(study.trials) == 9
     assert sum(t.state == "complete" for t in study.trials) >= 8
+
+
+def test_failures_are_raised_even_if_the_space_runs_out_first():
+    with pytest.raises(ZeroDivisionError), pytest.warns(UserWarning, match="exhausted"):
+        abo.minimize(lambda p: 1 / 0, {"n": abo.Integer(1, 4)}, progress=False)

@@ -192,3 +192,47 @@ def test_a_bad_cell_is_named_and_nothing_is_added(column, cell, message):
     with pytest.raises(ValueError, match=message):
         study.add(table)
     assert study.trials == []
+
+
+def test_a_discrete_space_too_large_to_count():
+    space = {f"n{d}": abo.Integer(0, 100) for d in range(12)}
+    study = minimize(lambda p: sum(p.values()), space, 14, kernel="matern")
+    assert study.best_trial.number >= 10
+
+
+def test_a_log_scaled_integer_is_searched_on_that_scale():
+    trials = abo.Study({"n": abo.Integer(1, 10_000, log=True)}, seed=0).ask(16)
+    assert 6 <= sum(t.params["n"] < 100 for t in trials) <= 10
+
+
+def test_mixtures_on_a_grid_with_an_earlier_result_off_it():
+    space = {f"x{d}": abo.Real(0, 1, step=0.01) for d in range(8)}
+    study = abo.Study(space, seed=0, constraints=[abo.Linear(dict.fromkeys(space, 1), 1, 1)])
+    study.add(dict.fromkeys(space, 0.125), 0.0)
+    abo.minimize(lambda p: np.var(list(p.values())), study, 14, progress=False)
+    suggested = study.to_dataframe()[list(space)].to_numpy()[1:]
+    np.testing.assert_allclose(suggested.sum(1), 1)
+    np.testing.assert_array_equal(suggested, suggested.round(2))
+
+
+def test_several_objectives_in_huge_units_with_a_penalty(rng):
+    study = abo.Study(PLANE, ["maximize", "minimize"], 0, kernel="matern")
+    study.add({"x": 0.0, "y": 1.0}, (-1e300, 1e300), {"c": 1e300})
+    for x, y in rng.random((12, 2)):
+        study.add({"x": x, "y": y}, (1e14 * (x - y), x + y), {"c": x - 2})
+    assert study.ask().params["y"] < 0.1
+
+
+def test_an_objective_may_consume_its_params():
+    study = abo.Study({"c": abo.Categorical([{2: 1, 10: 5}, None]), "x": abo.Real(0, 1)})
+    trial = study.ask()
+    assert study.tell(trial, trial.params.pop("x")).value == study.best_params["x"]
+
+
+def test_tables_are_not_misread():
+    study = abo.Study({"value": abo.Real(0, 1), "c": abo.Categorical(["none", "l1"])})
+    table = pd.DataFrame({"value": [0.3], "c": [None], "y": [7.0]})
+    with pytest.raises(ValueError, match="'value' is a parameter"):
+        study.add(table)
+    with pytest.raises(ValueError, match="column 'c' is empty"):
+        study.add(table, "y")
