@@ -14,6 +14,7 @@ from additive_bo.models.posterior import Factors, Posterior, exact_factors
 from additive_bo.models.units import UserUnits
 from additive_bo.ops.backend import current_backend
 from additive_bo.ops.gaussian import log_density, warn_of_jitter
+from additive_bo.ops.tracing import parts
 
 
 class GPR(UserUnits, gpflow.models.GPR):
@@ -52,12 +53,16 @@ class GPR(UserUnits, gpflow.models.GPR):
             for t in (X, residuals, noise)
         )
         noise = mask * noise + (1 - mask) / (2 * math.pi)  # the padding's log density is then zero
-        return self._masked_density(X, mask[:, None] * residuals, noise, mask) + log_jacobian
+        density = self._masked_density(
+            X, mask[:, None] * residuals, noise, mask, hash(parts(self.kernel))
+        )
+        return density + log_jacobian
 
     @tf.function(jit_compile=True, autograph=False, reduce_retracing=True)
     def _masked_density(
-        self, X: tf.Tensor, residuals: tf.Tensor, noise: tf.Tensor, mask: tf.Tensor
+        self, X: tf.Tensor, residuals: tf.Tensor, noise: tf.Tensor, mask: tf.Tensor, variant: int
     ) -> tf.Tensor:
+        """A new `variant` makes a new graph."""
         return log_density(self.kernel(X) * mask * mask[:, None], noise, residuals)
 
     @tf.autograph.experimental.do_not_convert

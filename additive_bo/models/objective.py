@@ -11,7 +11,7 @@ from scipy import linalg, optimize
 
 from additive_bo.models.priors import Belief, UnconstrainedNormal
 from additive_bo.ops.threads import blas_threads_for
-from additive_bo.ops.tracing import layout, traced
+from additive_bo.ops.tracing import layout, parts, traced
 
 
 class Prior(NamedTuple):
@@ -40,7 +40,7 @@ class Objective:
         self.model = model
         self._all = model.parameters  # walking a model takes milliseconds
         self.parameters = [p for p in self._all if p.trainable]
-        self._layout = layout(self._all)
+        self._layout = layout(self._all), parts(model)
         self.size = sum(p.unconstrained_variable.shape.num_elements() for p in self.parameters)
         self._dtype = tf.as_dtype(gpflow.default_float())
         limits = [getattr(p.transform, "bounds", (-np.inf, np.inf)) for p in self.parameters]
@@ -48,8 +48,8 @@ class Objective:
 
     @property
     def is_stale(self) -> bool:
-        """Whether a parameter has since been frozen, freed or given another prior."""
-        return layout(self._all) != self._layout
+        """Whether a parameter has since been replaced, frozen, freed or given another prior."""
+        return (layout(self._all), parts(self.model)) != self._layout
 
     def _spread_out(self, values: Sequence[Any]) -> np.ndarray:
         shapes = [p.unconstrained_variable.shape for p in self.parameters]

@@ -1,12 +1,13 @@
 """The Trieste model."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from typing import Any, Protocol
 
 import gpflow
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.eager import record
 from trieste.data import Dataset
 from trieste.models.gpflow import GPflowPredictor
 from trieste.models.gpflow.interface import EncodedSupportsCovarianceBetweenPoints
@@ -24,7 +25,7 @@ from additive_bo.models.sampling import LatentReparametrizationSampler, normal_s
 from additive_bo.models.sparse import SGPR, sparse_factors
 from additive_bo.models.trajectories import InPlaceTrajectorySampler
 from additive_bo.ops.gaussian import cholesky, warn_of_jitter
-from additive_bo.ops.tracing import traced
+from additive_bo.ops.tracing import forget, parts, traced
 
 Moments = tuple[tf.Tensor, tf.Tensor]
 _plain = tf.autograph.experimental.do_not_convert  # no Python here branches on a tensor
@@ -55,9 +56,7 @@ class Surrogate(
         super().__init__()
         self._model, self.refitter, self.rng = model, refitter, rng
         self._data = as_arrays(data)
-        self._kernel = model.kernel
-        if not hasattr(model.kernel, "lengthscales"):
-            self._kernel = SumWithLengthscales([model.kernel], model.inputs.spans)
+        self._parts: Hashable = None
         self.posterior = StoredPosterior(model.kernel, model.mean_function, len(model.inputs))
         self.update_posterior_cache()
 
@@ -103,7 +102,8 @@ class Surrogate(
             self.update_posterior_cache()
 
     def update_posterior_cache(self) -> None:
-        """Call this after assigning to the GPflow model's parameters."""
+        """Call this after assigning to the GPflow model's parameters, or replacing one."""
+        self._follow_replacements()
         if isinstance(self.model, SGPR):
             self.posterior.store(sparse_factors(self.model))
         else:
@@ -112,6 +112,17 @@ class Surrogate(
             warn_of_jitter(float(graph(*self.model.data)))
 
     create_posterior_cache = update_posterior_cache
+
+    def _follow_replacements(self) -> None:
+        """Graphs would go on reading a parameter or a kernel that the user has replaced."""
+        model = self.model
+        if (present := parts(model)) == self._parts:
+            return
+        forget(self)
+        self._parts, self._kernel = present, model.kernel
+        if not hasattr(model.kernel, "lengthscales"):
+            self._kernel = SumWithLengthscales([model.kernel], model.inputs.spans)
+        self.posterior.kernel, self.posterior.mean_function = model.kernel, model.mean_function
 
     def _refresh(self, X: tf.Tensor, Y: tf.Tensor) -> tf.Tensor:
         factors, jitter = self.model.factorise(X, Y)
@@ -157,10 +168,19 @@ class Surrogate(
         jitter = 1e-11 * self.model.outputs.variance
         return self.model.to_user(normal_samples(mean, covariance, jitter, count))[0]
 
+    def _predict(self, points: tf.Tensor) -> Moments:
+        return self._marginals_to_user(*self.posterior.marginals(points))
+
     @_plain
     def predict_encoded(self, query_points: Any) -> Moments:
         points = self.model.inputs.query(query_points)
-        return self._marginals_to_user(*self.posterior.marginals(points))
+        if not tf.executing_eagerly() or record.could_possibly_record():  # a tape needs each step
+            return self._predict(points)
+        # One by one, the operations for a few points take ten times as long as their graph.
+        width, shape = points.shape[-1], [*points.shape[:-1], 1]
+        graph = traced(Surrogate._predict, self, [[None, width]], self._dtype)
+        mean, variance = graph(tf.reshape(points, [-1, width]))
+        return tf.reshape(mean, shape), tf.reshape(variance, shape)
 
     @_plain
     def predict_y_encoded(self, query_points: Any) -> Moments:

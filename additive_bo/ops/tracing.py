@@ -33,6 +33,26 @@ def traced(
     return lambda *arrays: concrete(*(tf.convert_to_tensor(a, dtype) for a in arrays))
 
 
+def forget(owner: Any) -> None:
+    """Drop an owner's graphs."""
+    _GRAPHS.pop(owner, None)
+
+
+def parts(module: gpflow.Module) -> tuple[Hashable, ...]:
+    """The identities of a model's components and parameters, which a graph holds on to.
+
+    This is quick enough to compare at every step, unlike `module.parameters`.
+    """
+    found: list[Hashable] = [_Same(module)]
+    for value in vars(module).values():
+        for part in value if isinstance(value, list | tuple) else [value]:
+            if isinstance(part, gpflow.Module):
+                found += parts(part)
+            elif isinstance(part, gpflow.Parameter):
+                found.append(_Same(part))
+    return tuple(found)
+
+
 def layout(parameters: Sequence[gpflow.Parameter]) -> Hashable:
     """What a graph over GPflow parameters depends on: which are trained, and their priors."""
     return tuple((p.unconstrained_variable.ref(), p.trainable, _Same(p.prior)) for p in parameters)

@@ -14,9 +14,10 @@ from trieste.models.gpflow import GaussianProcessRegression
 from trieste.models.utils import get_module_with_variables
 
 import additive_bo as abo
+from additive_bo.kernels.transforms import positive_parameter
 from additive_bo.models.warped import without_penalties
 from additive_bo.ops import tracing
-from tests.problems import BOX, bowl, observe, points
+from tests.problems import BOX, SPAN, bowl, observe, points
 from tests.references import assert_close
 
 
@@ -90,6 +91,39 @@ def test_copies_are_independent_and_can_be_refitted(warped, clone):
     twin.optimize(data)
     assert_close(twin.predict(X)[0] - 5e4, bowl(X) - 5e4, 0.02)
     np.testing.assert_array_equal(warped.predict(X), before)
+
+
+@pytest.mark.parametrize("backend", ["compiled", "xla"])
+def test_a_replaced_parameter_is_followed(backend):
+    data, X = observe(points(12)), points(5, 1)
+    with abo.backend(backend):
+        model = abo.build_model(data, BOX, "matern", seed=0)
+        model.optimize(data)
+        model.predict(X)
+        start = 0.2 * model.model.inputs.spans
+        model.model.kernel.lengthscales = positive_parameter(start)
+        model.optimize(data)
+        assert not np.allclose(model.get_kernel().lengthscales, start, rtol=0.01)
+        assert_close(model.predict(X)[0] - 5e4, model.model.predict_f(X)[0] - 5e4, 1e-5)
+
+
+def test_eager_predictions_have_first_and_second_derivatives(warped):
+    def derivatives(X):
+        with tf.GradientTape() as outer:
+            outer.watch(X)
+            with tf.GradientTape() as inner:
+                inner.watch(X)
+                mean, _ = warped.predict(X)
+            slope = inner.gradient(mean, X)
+        return slope, outer.gradient(slope, X)
+
+    X = tf.constant(points(3, 1))
+    step = 1e-4 * SPAN[0] * np.eye(2)[0]
+    slope, bend = derivatives(X)
+    above, below = (warped.predict(X + side * step)[0] for side in (1, -1))
+    assert_close(slope[:, :1], (above - below) / (2 * step[0]), 1e-3)
+    above, below = (np.sum(derivatives(X + side * step)[0], 1) for side in (1, -1))
+    assert_close(bend[:, 0], (above - below) / (2 * step[0]), 1e-3)
 
 
 def test_a_saved_model_needs_only_tensorflow(warped, tmp_path):
