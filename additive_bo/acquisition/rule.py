@@ -54,6 +54,10 @@ class Rule(AcquisitionRule):
     the objective is a model stack, Trieste's expected hypervolume improvement replaces LogEI.
     """
 
+    # Under noise, LogEI keeps measuring next to the incumbent, where it learns almost nothing. So
+    # a step that is not greedy seeks a gain of this many standard deviations of the noise.
+    margin = 2.0
+
     def __init__(self, search_space: SearchSpace, batch_size: int, seed: Seed) -> None:
         self.search_space, self.batch_size = search_space, batch_size
         self.domain, self.rng = Domain(search_space), generator(seed)
@@ -137,8 +141,8 @@ class Rule(AcquisitionRule):
             function, front = self._hypervolume.over(points)
             return Term(scores.log_of, function), self.rng.permutation(front)
         means = Sum(Term(scores.latent_mean, model))(points)
-        boldness = _GREEDY_SCALE if turn % _GREEDY_EVERY == 0 else 1.0
-        return Term(scores.log_improvement, model, [means.min(), boldness]), points[means.argsort()]
+        style = (_GREEDY_SCALE, 0.0) if turn % _GREEDY_EVERY == 0 else (1.0, self.margin)
+        return Term(scores.log_improvement, model, [means.min(), *style]), points[means.argsort()]
 
 
 def members(models: Mapping[Tag, Any]) -> list[Any]:

@@ -23,10 +23,16 @@ def latent_marginals(model: Any, points: tf.Tensor) -> tuple[tf.Tensor, tf.Tenso
 
 
 def log_improvement(model: Any, points: tf.Tensor, settings: tf.Tensor) -> tf.Tensor:
-    """LogEI over `settings[0]`, with the standard deviation scaled by `settings[1]`."""
+    """LogEI. The settings are the best value, a scale for the standard deviation, and a margin.
+
+    The margin lowers the value to beat by so many standard deviations of the noise there.
+    """
+    best, scale, margin = tf.unstack(settings)
+    if isinstance(model, Surrogate):
+        best -= margin * tf.sqrt(model.model.noise_at(best))
     mean, variance = latent_marginals(model, points)
-    deviation = settings[1] * tf.sqrt(variance)
-    u = tf.cast((settings[0] - mean) / deviation, tf.float64)
+    deviation = scale * tf.sqrt(variance)
+    u = tf.cast((best - mean) / deviation, tf.float64)
     return tf.cast(log_unit_improvement(u), mean.dtype) + tf.math.log(deviation)
 
 
@@ -84,17 +90,18 @@ class Sum:
     """A score for `maximise`."""
 
     def __init__(self, *terms: Term) -> None:
-        self.terms = terms
+        self._dtype = tf.as_dtype(gpflow.default_float())
+        self.terms = [t._replace(settings=tf.constant(t.settings, self._dtype)) for t in terms]
 
     def _evaluate(self, points: np.ndarray, gradient: bool) -> np.ndarray:
         total = np.zeros((len(points), 1 + gradient * points.shape[1]))
         for formula, owner, settings in self.terms:
             shapes: list[Any] = [[None, points.shape[1]], [len(settings)]]
             function: Any = _WithGradient(formula) if gradient else formula
-            graph = traced(function, owner, shapes, tf.as_dtype(gpflow.default_float()))
+            graph = traced(function, owner, shapes, self._dtype)
             for start in range(0, len(points), _POINTS_PER_CALL):
                 rows = slice(start, start + _POINTS_PER_CALL)
-                total[rows] += graph(points[rows], np.array(settings)).numpy()
+                total[rows] += graph(points[rows], settings).numpy()
         return total
 
     def __call__(self, points: np.ndarray) -> np.ndarray:

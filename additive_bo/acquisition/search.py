@@ -144,7 +144,8 @@ def _ascend(score: Score, domain: Domain, starts: np.ndarray) -> np.ndarray:
     sides = [((side - starts)[:, free] / unit).ravel() for side in (domain.lower, domain.upper)]
     method: dict = {
         "method": "L-BFGS-B",
-        "options": {"maxiter": _STEPS, "maxfun": _STEPS + 3, "ftol": 1e-5},
+        # Near the top a score is rough with rounding, and a long line search finds nothing more.
+        "options": {"maxiter": _STEPS, "maxfun": _STEPS + 3, "maxls": 6, "ftol": 1e-5},
     }
     if domain.constrained:
         constraints = [

@@ -19,6 +19,7 @@ _TOLERANCE = 0.03  # nats; far below what changes a prediction
 _WARM_STEPS, _FRESH_STEPS = 12, 40
 _FRESH_EVERY = 5  # refits, or more once there are 40 points: the basin changes less and less
 _WARM_WORK = 4000  # steps × rows: with many rows, steps are dear and the start is already close
+_GROWTH = 0.02  # of the data, from one refit to the next
 _LOSERS_EVERY = 4
 _CLOSE = 3.0  # nats behind the leader, within which a structure is refitted every time
 _SCREENING_ROWS = 250  # a fresh start only has to find the basin
@@ -32,11 +33,10 @@ def as_built(model: Any) -> dict[str, dict[int, Belief]]:
 class _Schedule:
     """Parameters hardly move when a large data set gains a point, so refits then become rarer."""
 
-    def __init__(self, share: float) -> None:
-        self.share, self.rows = share, 0
+    rows = 0  # at the last refit
 
     def is_due(self, rows: int) -> bool:
-        if 0 < rows - self.rows < int(self.share * rows):
+        if 0 < rows - self.rows < int(_GROWTH * rows):
             return False
         self.rows = rows
         return True
@@ -57,7 +57,7 @@ class Contest:
         self._objective: Objective | None = None
         self._priors: dict[str, Prior] = {}
         self._ages: dict[str, int] = {}  # refits since each structure's last fresh start
-        self._schedule, self._turn = _Schedule(0.01), 0
+        self._schedule, self._turn = _Schedule(), 0
 
     def refit(self, rng: np.random.Generator) -> None:
         model = self.model
@@ -137,7 +137,7 @@ class SparseRefitter:
     """A full fit the first time, and a few steps from there afterwards."""
 
     def __init__(self, model: SGPR) -> None:
-        self.model, self._schedule = model, _Schedule(0.02)
+        self.model, self._schedule = model, _Schedule()
 
     def refit(self, rng: np.random.Generator) -> None:
         first = not self._schedule.rows

@@ -110,22 +110,27 @@ def additive_bo(
     space = Box([0.0] * X.shape[1], [1.0] * X.shape[1])
     data = Dataset(tf.constant(X), tf.constant(y[:, None]))
     model = abo.build_model(data, space, seed=seed, **options)
+    rule = abo.build_rule(space, batch_size, seed=seed)
     if ablate:
-        ablate(model)
-    loop = AskTellOptimizer(space, data, model, abo.build_rule(space, batch_size, seed=seed))
+        ablate(model, rule)
+    loop = AskTellOptimizer(space, data, model, rule)
     while True:
         points = loop.ask()
         values = yield points.numpy()
         loop.tell(Dataset(points, tf.constant(values[:, None])))
 
 
-def _without_bowl(model: Any) -> None:
+def _without_margin(model: Any, rule: Any) -> None:
+    rule.margin = 0.0
+
+
+def _without_bowl(model: Any, rule: Any) -> None:
     import gpflow
 
     gpflow.set_trainable(model.model.mean_function.curvature, False)
 
 
-def _only(name: str, model: Any) -> None:
+def _only(name: str, model: Any, rule: Any) -> None:
     structures = model.refitter.structures
     model.refitter.structures = lambda gpr: {name: structures(gpr)[name]}
 
@@ -152,6 +157,7 @@ OPTIMISERS: dict[str, Callable[[np.ndarray, np.ndarray, int, int], Search]] = {
     "study": study,
     "without_warp": partial(additive_bo, warp=False),
     "without_bowl": partial(additive_bo, ablate=_without_bowl),
+    "without_margin": partial(additive_bo, ablate=_without_margin),
     "without_contest": partial(additive_bo, ablate=partial(_only, "sum")),
     "without_additive": partial(additive_bo, ablate=partial(_only, "matern")),
     "optuna": optuna_gp,

@@ -86,7 +86,7 @@ def test_known_constraints(constraint, best, rng):
     X, _ = run(
         space,
         lambda X: ((X - 0.9) ** 2).sum(1, keepdims=True),
-        Domain(space).sample(6, rng),
+        Domain(space).sample(30, rng)[:6],
         10,
         kernel="matern",
     )
@@ -125,6 +125,18 @@ def test_a_lucky_observation_is_not_the_incumbent(rng):
     model = abo.build_model(data, space, seed=0)
     model.optimize(data)
     assert abs(abo.build_rule(space, seed=0).acquire_single(space, model, data) - 0.3) < 0.2
+
+
+def test_noise_does_not_stall_the_search(rng):
+    def sphere(X):
+        return np.sum((X - np.linspace(0.2, 0.8, 8)) ** 2, 1, keepdims=True)
+
+    def noisy(X):
+        return sphere(X) + 0.04 * rng.standard_normal((len(X), 1))
+
+    X, _ = run(Box([0.0] * 8, [1.0] * 8), noisy, rng.random((10, 8)), 50)
+    assert np.std(X[-20:], 0).mean() > 0.05
+    assert sphere(X).min() < 0.015
 
 
 def test_works_with_triestes_own_model():
