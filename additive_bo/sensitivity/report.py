@@ -99,11 +99,14 @@ class Report:
         """[D, 2] credible intervals for the true function's "first_order", "total" or "shapley".
 
         They come from 100 posterior draws, which are made on first use. Draws are rougher than the
-        mean, so with little data an interval need not contain the mean's index.
+        mean, and give some variance even to an idle input, so an interval is widened where it
+        would not reach the mean's own index.
         """
         if kind not in _KINDS or not 0 < level < 1:
             raise ValueError(f"kind must be in {_KINDS} and level in (0, 1), got {kind!r}, {level}")
-        return np.quantile(self._draws[_KINDS.index(kind)], [0.5 - level / 2, 0.5 + level / 2], 1).T
+        tails, estimate = [0.5 - level / 2, 0.5 + level / 2], getattr(self, kind)
+        low, high = np.quantile(self._draws[_KINDS.index(kind)], tails, 1)
+        return np.column_stack([np.minimum(low, estimate), np.maximum(high, estimate)])
 
     def effect(self, *inputs: Input, values: Sequence[Sequence[Any]] | None = None) -> Effect:
         """The main effect of one input, or the interaction of several, in the objective's units.

@@ -52,7 +52,8 @@ def summarise(curves: dict[str, Curves]) -> None:
         own = {run: curve for run, curve in ours.items() if run[0] == problem}
         rivals = [name for name in PEERS if name in curves] or list(curves.keys() - {OURS})
         gaps = {n: list(log_ratios(own, curves[n], _NO_LIMIT).values()) for n in rivals}
-        gap, name = min((np.exp(np.mean(g)), n) for n, g in gaps.items() if g)
+        means = [(np.exp(np.mean(g)), n) for n, g in gaps.items() if g]
+        gap, name = min(means, default=("", ""))
         print_row(problem, ", ".join(f"{c[-1]:.3g}" for c in own.values()), name, gap)
 
 

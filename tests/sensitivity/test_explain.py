@@ -103,7 +103,9 @@ def test_leave_one_out_equals_refitting(model):
     report = abo.explain(model)
     assert report.loo_r2 == pytest.approx(1 - np.mean(np.square(misses)) / Y.var())
     assert "too little to trust" in repr(report)
-    assert np.ptp(report.interval("total"), 1).mean() > 0.1
+    low, high = report.interval("total").T
+    assert np.mean(high - low) > 0.1
+    assert np.all((low <= report.total) & (report.total <= high))
 
 
 def test_ishigami():
