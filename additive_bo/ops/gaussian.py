@@ -13,6 +13,7 @@ from additive_bo.ops.threads import blas_threads_for
 
 # Shares of the diagonal to add, in turn, until a matrix can be factorised.
 _JITTERS = (0.0, 1e-13, 1e-11, 1e-9, 1e-7, 1e-5, 1e-3)
+_LAPACK_FROM = 128  # rows; with fewer, the calls into Python cost more than LAPACK saves
 
 
 def log_density(covariance: tf.Tensor, noise: tf.Tensor, residuals: tf.Tensor) -> tf.Tensor:
@@ -23,7 +24,7 @@ def log_density(covariance: tf.Tensor, noise: tf.Tensor, residuals: tf.Tensor) -
     A matrix that rounding has made indefinite gets the least jitter that mends it.
     """
     args = [covariance, noise, residuals]
-    if current_backend() != "compiled":
+    if current_backend() != "compiled" or (covariance.shape[0] or math.inf) < _LAPACK_FROM:
         return with_reverse_pass(_definition, _forward, _reverse, args)
 
     def forward(*args: tf.Tensor) -> Tensors:

@@ -13,13 +13,15 @@ from typing import Any
 import numba
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, codegen
 from numba.extending import models, overload, register_model
 
 # Numba drops an intrinsic's first argument, which its type hints do not show.
 intrinsic: Callable[[Any], Any] = numba.extending.intrinsic
 
-WIDTH = 32  # enough independent work to hide the latency of exp's polynomial
+# Four registers' worth on x86: enough independent work to hide the latency of exp's polynomial,
+# and little enough not to spill.
+WIDTH = 32 if "+avx512f" in codegen.get_host_cpu_features() else 16
 
 _DOUBLES = ir.VectorType(ir.DoubleType(), WIDTH)
 _INTEGERS = ir.VectorType(ir.IntType(64), WIDTH)

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 import tensorflow as tf
 from scipy import stats
 
@@ -6,8 +7,13 @@ from additive_bo.ops.gaussian import cholesky, log_density
 from additive_bo.ops.gradients import pull_back
 from tests.references import assert_close, finite_difference
 
+PADDING = 130
+
 
 def density(root, noise, residuals):
+    """The padding has a log density of zero, and makes the matrix large enough for LAPACK."""
+    root, residuals = (tf.pad(t, [[0, PADDING], [0, 0]]) for t in (root, residuals))
+    noise = tf.pad(noise, [[0, PADDING]], constant_values=np.float64(0.5 / np.pi))
     return 3 * log_density(root @ tf.transpose(root), noise, residuals)
 
 
@@ -29,8 +35,9 @@ def test_value_and_two_derivatives(rng, backend):
             assert_close(gradient, finite_difference(along, values[i]), 1e-6)
 
 
-def test_a_singular_matrix_gets_the_least_jitter(backend):
-    ones, zeros = tf.ones((6, 6), tf.float64), tf.zeros(6, tf.float64)
+@pytest.mark.parametrize("size", [6, 130])
+def test_a_singular_matrix_gets_the_least_jitter(size, backend):
+    ones, zeros = tf.ones((size, size), tf.float64), tf.zeros(size, tf.float64)
     factor, jitter = cholesky(ones, zeros)
     assert float(jitter) == 1e-13
     assert_close(factor @ tf.transpose(factor), ones)
