@@ -30,16 +30,13 @@ def as_built(model: Any) -> dict[str, dict[int, Belief]]:
     return {"as built": {}}
 
 
-class _Schedule:
+class Schedule:
     """Parameters hardly move when a large data set gains a point, so refits then become rarer."""
 
     rows = 0  # at the last refit
 
     def is_due(self, rows: int) -> bool:
-        if 0 < rows - self.rows < int(_GROWTH * rows):
-            return False
-        self.rows = rows
-        return True
+        return not 0 < rows - self.rows < int(_GROWTH * rows)
 
 
 class Contest:
@@ -57,12 +54,13 @@ class Contest:
         self._objective: Objective | None = None
         self._priors: dict[str, Prior] = {}
         self._ages: dict[str, int] = {}  # refits since each structure's last fresh start
-        self._schedule, self._turn = _Schedule(), 0
+        self.schedule, self._turn = Schedule(), 0
 
     def refit(self, rng: np.random.Generator) -> None:
         model = self.model
-        if is_featureless(model) or not self._schedule.is_due(model.num_data):
+        if is_featureless(model):
             return
+        self.schedule.rows = model.num_data
         if self._objective is None or self._objective.is_stale:
             if not model.trainable_parameters:
                 return
@@ -137,12 +135,12 @@ class SparseRefitter:
     """A full fit the first time, and a few steps from there afterwards."""
 
     def __init__(self, model: SGPR) -> None:
-        self.model, self._schedule = model, _Schedule()
+        self.model, self.schedule = model, Schedule()
 
     def refit(self, rng: np.random.Generator) -> None:
-        first = not self._schedule.rows
-        if is_featureless(self.model) or not self._schedule.is_due(self.model.num_data):
+        if is_featureless(self.model):
             return
+        first, self.schedule.rows = not self.schedule.rows, self.model.num_data
         if first:
             fit(self.model, rng, num_starts=2)
         elif self.model.trainable_parameters:

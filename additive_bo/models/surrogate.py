@@ -21,6 +21,7 @@ from additive_bo.kernels.matern import SumWithLengthscales
 from additive_bo.models.data import as_arrays
 from additive_bo.models.gpr import GPR
 from additive_bo.models.posterior import Factors, StoredPosterior, resolved
+from additive_bo.models.refitting import Schedule
 from additive_bo.models.sampling import LatentReparametrizationSampler, normal_samples
 from additive_bo.models.sparse import SGPR, sparse_factors
 from additive_bo.models.trajectories import InPlaceTrajectorySampler
@@ -32,6 +33,8 @@ _plain = tf.autograph.experimental.do_not_convert  # no Python here branches on 
 
 
 class Refitter(Protocol):
+    schedule: Schedule
+
     def refit(self, rng: np.random.Generator) -> None:
         """Fit the model to its present data, in place."""
 
@@ -96,6 +99,8 @@ class Surrogate(
     def optimize_encoded(self, dataset: Dataset) -> None:
         if not all(map(np.array_equal, as_arrays(dataset), self._data)):
             self.update_encoded(dataset)
+        if not self.refitter.schedule.is_due(self.model.num_data):
+            return
         try:
             self.refitter.refit(self.rng)
         finally:
