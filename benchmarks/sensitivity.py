@@ -82,20 +82,19 @@ def accuracy() -> None:
 
 def coverage() -> None:
     """An index that is exactly zero lies below every interval, so 0.001 of slack is allowed."""
-    truth, hits, widths = analytic(ishigami), [], []
-    for seed in range(50):
-        rng = np.random.default_rng(seed)
-        U = rng.random((100, 3))
-        ours = report(U, ishigami(U) + 0.5 * rng.standard_normal(100))
-        low, high = np.moveaxis([ours.interval("first_order"), ours.interval("total")], -1, 0)
-        hits.append((low - 1e-3 * (truth == 0) <= truth) & (truth <= high))
-        widths.append(high - low)
-    print_header(
-        "90% intervals, 50 noisy repeats", "coverage", "each first-order, then each total", "width"
-    )
-    print_row(
-        "ishigami, 100 points", np.mean(hits), np.mean(hits, 0).ravel().tolist(), np.mean(widths)
-    )
+    columns = ["points", "coverage", "each first-order, then each total", "width"]
+    print_header("90% intervals, 50 noisy repeats", *columns)
+    for function, count, noise in [(ishigami, 100, 0.5), (g_function, 80, 0.1)]:
+        truth, hits, widths = analytic(function), [], []
+        for seed in range(50):
+            rng = np.random.default_rng(seed)
+            U = rng.random((count, truth.shape[1]))
+            ours = report(U, function(U) + noise * rng.standard_normal(count))
+            low, high = np.moveaxis([ours.interval("first_order"), ours.interval("total")], -1, 0)
+            hits.append((low - 1e-3 * (truth == 0) <= truth) & (truth <= high))
+            widths.append(high - low)
+        each = np.mean(hits, 0).ravel().tolist()
+        print_row(function.__name__, count, np.mean(hits), each, np.mean(widths))
 
 
 if __name__ == "__main__":

@@ -98,9 +98,9 @@ class Report:
     def interval(self, kind: str = "first_order", level: float = 0.9) -> np.ndarray:
         """[D, 2] credible intervals for the true function's "first_order", "total" or "shapley".
 
-        They come from 100 posterior draws, which are made on first use. Draws are rougher than the
-        mean, and give some variance even to an idle input, so an interval is widened where it
-        would not reach the mean's own index.
+        They come from 100 posterior draws, made on first use, with their spread doubled. Draws give
+        some variance even to an idle input, so an interval is extended where it would not reach
+        the mean's own index.
         """
         if kind not in _KINDS or not 0 < level < 1:
             raise ValueError(f"kind must be in {_KINDS} and level in (0, 1), got {kind!r}, {level}")

@@ -19,6 +19,10 @@ Function = Callable[[np.ndarray], np.ndarray]  # [M, D] to [M, C]
 _WORK = 2**32  # points × basis points × inputs for the point estimates: about two seconds
 _PAIRED_INPUTS = 12
 _GROUPS, _DRAWS_PER_GROUP = 4, 25
+# A posterior takes its kernel to be right. On Ishigami's function, from 100 noisy points, the
+# errors of the indices are twice the spread of the draws. Laplace's method over the kernel's
+# parameters explains almost none of that, so the spread is widened.
+_WIDENING = 2.0
 _BACKGROUND = 128  # points over which the other inputs are averaged out of a component
 
 
@@ -115,7 +119,9 @@ def index_draws(surface: Surface, estimates: np.ndarray, rng: np.random.Generato
     for function in draw_functions(surface, rng):
         indices = Design(surface, rows, rng).indices(partial(with_mean, function))
         results.append(indices[..., 1:] - indices[..., :1] + estimates[..., None])
-    return np.clip(np.concatenate(results, -1), 0, 1)
+    draws = np.concatenate(results, -1)
+    middle = np.median(draws, -1, keepdims=True)
+    return np.clip(middle + _WIDENING * (draws - middle), 0, 1)
 
 
 class SampledAnalysis:
