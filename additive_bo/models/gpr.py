@@ -53,9 +53,7 @@ class GPR(UserUnits, gpflow.models.GPR):
             for t in (X, residuals, noise)
         )
         noise = mask * noise + (1 - mask) / (2 * math.pi)  # the padding's log density is then zero
-        density = self._masked_density(
-            X, mask[:, None] * residuals, noise, mask, hash(parts(self.kernel))
-        )
+        density = self._masked_density(X, mask[:, None] * residuals, noise, mask, hash(parts(self)))
         return density + log_jacobian
 
     @tf.function(jit_compile=True, autograph=False, reduce_retracing=True)

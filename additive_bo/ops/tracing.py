@@ -43,11 +43,11 @@ def parts(module: gpflow.Module) -> tuple[Hashable, ...]:
 
     This is quick enough to compare at every step, unlike `module.parameters`.
     """
-    found: list[Hashable] = [_Same(module)]
+    found: list[Hashable] = []  # not the module itself, which its graphs' keys must not keep alive
     for value in vars(module).values():
         for part in value if isinstance(value, list | tuple) else [value]:
             if isinstance(part, gpflow.Module):
-                found += parts(part)
+                found += [_Same(part), *parts(part)]
             elif isinstance(part, gpflow.Parameter):
                 found.append(_Same(part))
     return tuple(found)
