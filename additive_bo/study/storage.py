@@ -52,7 +52,7 @@ class Storage:
         with self._errors():
             self._connection = sqlite3.connect(
                 self.path or ":memory:",
-                _LOCK_SECONDS,
+                timeout=_LOCK_SECONDS,
                 isolation_level=None,
                 check_same_thread=False,
             )
