@@ -10,7 +10,7 @@ from trieste.space import Box
 import additive_bo as abo
 from benchmarks.timing import print_header, print_row
 
-Function = Callable[[np.ndarray], np.ndarray]
+type Function = Callable[[np.ndarray], np.ndarray]
 A = np.array([0, 1, 4.5, 9, 99, 99, 99, 99])
 
 

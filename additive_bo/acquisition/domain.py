@@ -136,9 +136,9 @@ class Domain:
                 step, old = steps[:, columns.start], choice.nearest_index(points[:, columns.start])
                 index = choice.index_at((edges[old] + edges[old + 1]) / 2 + step)
                 index = np.where(index == old, old + np.sign(step).astype(int), index)
-            changed = mask[:, columns].any(1)
+            changed = mask[:, columns].any(axis=1, keepdims=True)
             new = rows[np.clip(index, 0, len(rows) - 1)]
-            moved[:, columns] = np.where(changed[:, None], new, points[:, columns])
+            moved[:, columns] = np.where(changed, new, points[:, columns])
         return np.clip(moved, self.lower, self.upper)
 
     def repair(self, points: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from additive_bo import checks
 
-ActiveDims = slice | Sequence[int] | None
+type ActiveDims = slice | Sequence[int] | None
 # Between whole-number levels, an RBF with this lengthscale is the "same level or not" kernel.
 LEVEL_LENGTHSCALE = 1e-3
 

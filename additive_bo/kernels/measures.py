@@ -16,7 +16,7 @@ from scipy import special
 from additive_bo import checks
 from additive_bo.ops.tiling import length, recomputed_rows
 
-Offsets = tuple[tf.Tensor, tf.Tensor]
+type Offsets = tuple[tf.Tensor, tf.Tensor]
 # Up to this many components, a mixture's work space is a small multiple of its input.
 FEW_COMPONENTS = 32
 

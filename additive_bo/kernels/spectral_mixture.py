@@ -1,7 +1,7 @@
 """The spectral mixture kernel, in its corrected form."""
 
 import math
-from typing import Any
+from typing import Any, Self
 
 import gpflow
 import numpy as np
@@ -57,7 +57,7 @@ class SpectralMixture(FixedWidthKernel):
     @classmethod
     def from_data(
         cls, X: Any, Y: Any, num_components: int, seed: int | np.random.Generator | None = None
-    ) -> "SpectralMixture":
+    ) -> Self:
         """A start for fitting: a trend, a broad component, and the strongest frequencies in Y."""
         X, y = checks.finite("X", X), checks.finite("Y", Y)
         X = checks.finite("X", X[:, None] if X.ndim == 1 else X, (None, None))

@@ -19,7 +19,7 @@ from additive_bo.models.objective import Objective
 if TYPE_CHECKING:
     import pandas as pd
 
-KernelLike = str | gpflow.kernels.Kernel
+type KernelLike = str | gpflow.kernels.Kernel
 
 
 def compare_kernels(

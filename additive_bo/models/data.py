@@ -8,7 +8,7 @@ from trieste.data import Dataset
 
 from additive_bo import checks
 
-Seed = int | np.random.Generator | None
+type Seed = int | np.random.Generator | None
 
 
 def as_arrays(data: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -13,7 +13,7 @@ from additive_bo.models.priors import Belief
 from additive_bo.models.sparse import SGPR
 
 # For each named structure, the priors that replace the model's own, by the parameter's id.
-Structures = Callable[[Any], Mapping[str, dict[int, Belief]]]
+type Structures = Callable[[Any], Mapping[str, dict[int, Belief]]]
 
 _TOLERANCE = 0.03  # nats; far below what changes a prediction
 _WARM_STEPS, _FRESH_STEPS = 12, 40

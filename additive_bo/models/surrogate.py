@@ -28,7 +28,7 @@ from additive_bo.models.trajectories import InPlaceTrajectorySampler
 from additive_bo.ops.gaussian import cholesky, warn_of_jitter
 from additive_bo.ops.tracing import forget, parts, traced
 
-Moments = tuple[tf.Tensor, tf.Tensor]
+type Moments = tuple[tf.Tensor, tf.Tensor]
 _plain = tf.autograph.experimental.do_not_convert  # no Python here branches on a tensor
 
 

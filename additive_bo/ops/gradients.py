@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-Tensors = Sequence[tf.Tensor]
+type Tensors = Sequence[tf.Tensor]
 
 
 def pull_back(function: Callable[..., Any], args: Tensors, cotangent: Any) -> list[tf.Tensor]:

@@ -1,14 +1,13 @@
 """Bounded memory: compute the rows of a result a tile at a time."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import tensorflow as tf
 
 from additive_bo.ops.backend import is_saving
 from additive_bo.ops.gradients import Tensors, pull_back, with_reverse_pass
 
-Size: TypeAlias = int | tf.Tensor
+type Size = int | tf.Tensor
 
 
 def length(tensor: tf.Tensor, axis: int = 0) -> Size:

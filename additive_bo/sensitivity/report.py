@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-Input = int | str
+type Input = int | str
 _KINDS = ("first_order", "total", "shapley")
 _PRINTED_ROWS = 20
 _TRUSTED_R2 = 0.5

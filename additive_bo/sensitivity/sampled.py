@@ -14,7 +14,7 @@ from additive_bo.models.trajectories import PosteriorSampler
 from additive_bo.ops.tracing import traced
 from additive_bo.sensitivity.surface import Surface
 
-Function = Callable[[np.ndarray], np.ndarray]  # [M, D] to [M, C]
+type Function = Callable[[np.ndarray], np.ndarray]  # [M, D] to [M, C]
 
 _WORK = 2**32  # points × basis points × inputs for the point estimates: about two seconds
 _PAIRED_INPUTS = 12

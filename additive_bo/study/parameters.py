@@ -177,7 +177,7 @@ class Categorical:
         return {"type": "categorical", "choices": self.choices}
 
 
-Parameter = Real | Categorical
+type Parameter = Real | Categorical
 
 
 def from_description(description: Mapping[str, Any]) -> Parameter:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from trieste.space import (
@@ -19,7 +19,7 @@ from additive_bo.models.inputs import MAX_INPUTS, Table, factors_of
 from additive_bo.study.parameters import Categorical, Parameter, Real, from_description
 
 MAX_CANDIDATES = 200_000
-Params = dict[str, Any]
+type Params = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Linear:
         return {"coefficients": {n: float(c) for n, c in self.coefficients.items()}, **finite}
 
 
-Constraint = Callable[[Params], bool]
+type Constraint = Callable[[Params], bool]
 
 
 class Space:
@@ -129,12 +129,12 @@ class Space:
         return cls(parameters, [rows], constraints)
 
     @classmethod
-    def _of_trieste(cls, space: SearchSpace, constraints: Sequence[Constraint]) -> "Space":
+    def _of_trieste(cls, space: SearchSpace, constraints: Sequence[Constraint]) -> Self:
         domain = Domain(space)
         names = [f"x{d}" for d in range(len(domain.lower))]
         parameters: dict[str, Parameter] = {
-            name: Real(*bounds)
-            for name, *bounds in zip(names, domain.lower, domain.upper, strict=True)
+            name: Real(low, high)
+            for name, low, high in zip(names, domain.lower, domain.upper, strict=True)
         }
         tables, start = [], 0
         for factor in factors_of(space):
@@ -147,7 +147,7 @@ class Space:
                 tables.append([dict(zip(own, point, strict=True)) for point in points])
         linear = [
             Linear({names[d]: row[d] for d in np.flatnonzero(row)}, *limits)
-            for row, limits in zip(domain.matrix, domain.limits, strict=True)
+            for row, limits in zip(domain.matrix.tolist(), domain.limits.tolist(), strict=True)
         ]
         return cls(parameters, tables, [*linear, *constraints], domain.curved)
 
@@ -165,9 +165,7 @@ class Space:
         }
 
     @classmethod
-    def from_description(
-        cls, stored: Mapping[str, Any], functions: Sequence[Constraint]
-    ) -> "Space":
+    def from_description(cls, stored: Mapping[str, Any], functions: Sequence[Constraint]) -> Self:
         """The reverse of `describe`, given the constraint functions."""
         parameters = {
             entry["name"]: from_description({k: v for k, v in entry.items() if k != "name"})

@@ -6,7 +6,7 @@ import secrets
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, Self, overload
 
 import numpy as np
 from trieste.acquisition.multi_objective import non_dominated
@@ -76,7 +76,7 @@ class Study:
         kernel: Any = "auto",
         *,
         constraints: Sequence[Constraint] = (),
-    ) -> "Study":
+    ) -> Self:
         """Open a stored study. Constraint functions are not stored, so give those again."""
         settings = Storage(storage, None).settings
         space = Space.from_description(settings["space"], constraints)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-Search = Generator[np.ndarray, np.ndarray, None]
+type Search = Generator[np.ndarray, np.ndarray, None]
 
 
 def optuna_gp(X: np.ndarray, y: np.ndarray, seed: int, batch_size: int) -> Search:
