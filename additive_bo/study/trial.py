@@ -42,13 +42,13 @@ def outcome(value: Any, objectives: int) -> dict[str, Any]:
         limits = {name: np.array(limit, float).item() for name, limit in measured.items()}
     except (TypeError, ValueError):
         raise TypeError(f"a result must hold numbers, got {value!r} and {measured!r}") from None
+    plain = numbers.item() if len(numbers) == 1 else tuple(numbers.tolist())
     if not np.isfinite(numbers).all():
-        return failure(f"the value was {value!r}")
+        return failure(f"the value was {None if value is None else plain}")
     if not np.isfinite(list(limits.values())).all():
         return failure(f"the constraints were {limits!r}")
     if len(numbers) != objectives:
         raise ValueError(f"the study has {objectives} objective(s), got the value {value!r}")
-    plain = numbers.item() if objectives == 1 else tuple(numbers.tolist())
     return {"state": "complete", "value": plain, "constraints": limits}
 
 

@@ -59,6 +59,15 @@ def test_a_failing_region_is_recorded_and_avoided():
     assert study.best_value < -0.999
 
 
+@pytest.mark.parametrize(
+    ("value", "written"),
+    [(None, "None"), (np.float64("nan"), "nan"), ([np.float32(1), np.inf], "(1.0, inf)")],
+)
+def test_a_failure_is_recorded_in_plain_numbers(value, written):
+    study = abo.Study(PLANE, ["minimize", "maximize"])
+    assert study.tell(study.ask(), value).reason == f"the value was {written}"
+
+
 def test_a_few_penalties_do_not_stop_the_search():
     study = minimize(lambda p: 1e12 if p["x"] > 0.75 else bowl(p), PLANE, 30)
     assert study.best_value < 1e-3
