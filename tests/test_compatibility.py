@@ -121,6 +121,11 @@ def saved_model(kernel, tmp_path):
     )
 
 
+def gumbel_entropy_search():
+    sampler = A.GumbelSampler(sample_min_value=True)
+    return A.MinValueEntropySearch(BOX, grid_size=50, min_value_sampler=sampler)
+
+
 def region(kind):
     return R.BatchTrustRegionBox(kind(BOX), ego(A.LogExpectedImprovement()))
 
@@ -142,6 +147,7 @@ FEATURES = {
     "augmented_ei": loop(lambda: ego(A.AugmentedExpectedImprovement())),
     "lower_confidence_bound": loop(lambda: ego(A.NegativeLowerConfidenceBound())),
     "min_value_entropy": loop(lambda: ego(A.MinValueEntropySearch(BOX, grid_size=50))),
+    "gumbel_entropy": loop(lambda: ego(gumbel_entropy_search())),
     "gibbon": loop(lambda: ego(A.GIBBON(BOX, grid_size=50), 2)),
     "batch_monte_carlo_ei": loop(lambda: ego(A.BatchMonteCarloExpectedImprovement(20), 2)),
     "local_penalisation": loop(lambda: ego(A.LocalPenalization(BOX, 50), 2)),
@@ -179,3 +185,24 @@ FEATURES = {
 def test_cell(feature, kernel, tmp_path):
     tf.random.set_seed(0)
     FEATURES[feature](kernel, tmp_path)
+
+
+def test_gumbel_samples_have_the_quartiles_of_the_minimum(rng):
+    """The sampler calls float() on a one-element array, which raises from NumPy 2.4 on."""
+    tf.random.set_seed(0)
+    model, X = build("matern", observe(points(6))), tf.constant(points(30, 1))
+    mean, variance = (moment.numpy()[:, 0] for moment in model.predict_y(X))
+    minima = rng.normal(mean, np.sqrt(variance), (20_000, len(X))).min(axis=1)
+    samples = A.GumbelSampler(sample_min_value=True).sample(model, 20_000, X)
+    actual, expected = (np.quantile(draws, [0.25, 0.75]) for draws in (samples, minima))
+    np.testing.assert_allclose(actual, expected, rtol=0, atol=0.05 * np.ptp(expected))
+
+
+def test_entropy_search_with_the_gumbel_sampler_improves():
+    tf.random.set_seed(0)
+    data = observe(points(6))
+    loop = AskTellOptimizer(BOX, data, build("auto", data), ego(gumbel_entropy_search()))
+    for _ in range(8):
+        loop.tell(observe(loop.ask().numpy()))
+    before, after = (np.min(d.observations) - 5e4 for d in (data, loop.dataset))
+    assert after < before / 10
