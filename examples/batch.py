@@ -1,5 +1,11 @@
 """Five evaluations at a time, by the default rule and by Trieste's Thompson sampling."""
 
+import os
+
+# Keep TensorFlow's start-up messages out of the output. This must come before it is imported.
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+
 import tensorflow as tf
 from trieste.acquisition import EfficientGlobalOptimization, ParallelContinuousThompsonSampling
 from trieste.bayesian_optimizer import BayesianOptimizer

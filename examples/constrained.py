@@ -1,6 +1,11 @@
 """The lightest tube whose measured deflection stays within a limit."""
 
 import math
+import os
+
+# Keep TensorFlow's start-up messages out of the output. This must come before it is imported.
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 
 import additive_bo as abo
 

@@ -1,6 +1,11 @@
 """Evaluate on a Dask cluster. Each worker gets a new trial as soon as it is free."""
 
+import os
 import time
+
+# Keep TensorFlow's start-up messages out of the output. This must come before it is imported.
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 
 from distributed import Client, LocalCluster
 

@@ -1,5 +1,11 @@
 """The spectral mixture finds a trend and two cycles, and carries them past the data."""
 
+import os
+
+# Keep TensorFlow's start-up messages out of the output. This must come before it is imported.
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+
 import numpy as np
 from matplotlib import pyplot
 

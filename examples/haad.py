@@ -1,5 +1,11 @@
 """HAAD's p measures additivity: it goes to 1 on a sum, and towards 0 on a product."""
 
+import os
+
+# Keep TensorFlow's start-up messages out of the output. This must come before it is imported.
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+
 import numpy as np
 from matplotlib import pyplot
 

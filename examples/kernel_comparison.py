@@ -1,5 +1,11 @@
 """Every kernel on Friedman's function, by evidence and by cross-validation."""
 
+import os
+
+# Keep TensorFlow's start-up messages out of the output. This must come before it is imported.
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+
 from sklearn.datasets import make_friedman1
 
 import additive_bo as abo

@@ -1,8 +1,13 @@
 """A campaign that lasts for days. Each day opens the file, records results and plans more."""
 
 import math
+import os
 import tempfile
 from pathlib import Path
+
+# Keep TensorFlow's start-up messages out of the output. This must come before it is imported.
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 
 import pandas as pd
 

@@ -1,5 +1,11 @@
 """Tune a support vector classifier on scikit-learn's digits, with Trieste's own optimiser."""
 
+import os
+
+# Keep TensorFlow's start-up messages out of the output. This must come before it is imported.
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+
 import numpy as np
 import tensorflow as tf
 from sklearn.datasets import load_digits

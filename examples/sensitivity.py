@@ -1,5 +1,11 @@
 """Which inputs set the flow of water through a borehole? Eighty runs of the simulator tell."""
 
+import os
+
+# Keep TensorFlow's start-up messages out of the output. This must come before it is imported.
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+
 import numpy as np
 from scipy.stats import qmc
 from trieste.space import Box

@@ -1,5 +1,11 @@
 """A sparse GPflow classifier with the orthogonal kernel, on the Wisconsin diagnostic data."""
 
+import os
+
+# Keep TensorFlow's start-up messages out of the output. This must come before it is imported.
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+
 import gpflow
 import numpy as np
 from sklearn.datasets import load_breast_cancer

@@ -1,5 +1,11 @@
 """The trade-off between two objectives, by expected hypervolume improvement."""
 
+import os
+
+# Keep TensorFlow's start-up messages out of the output. This must come before it is imported.
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+
 import additive_bo as abo
 
 space = {name: abo.Real(0, 1) for name in "abc"}
