@@ -17,7 +17,9 @@ import numpy as np
 
 from benchmarks.timing import in_new_process, milliseconds, print_header, print_row, regression_data
 
-Step = Callable[[], Any]
+type Step = Callable[[], Any]
+
+SIZES = [(100, 10, 3), (200, 50, 2), (500, 20, 3), (1000, 10, 10)]  # rows, inputs, order
 
 
 def gpflow_step(name: str, X: np.ndarray, Y: np.ndarray, order: int) -> Step:
@@ -141,9 +143,8 @@ def main() -> None:
         sizes = [(2000, 20, 3), (8000, 20, 3)]
         table(args.peers, sizes, ["textbook", "gpytorch"], ["additive", "orthogonal"])
     else:
-        sizes = [(100, 10, 3), (200, 50, 2), (500, 20, 3), (1000, 10, 10)]
         peers = ["textbook", "gpytorch", "gpjax"]
-        table(args.peers, sizes, peers, ["additive", "orthogonal", "stock"])
+        table(args.peers, SIZES, peers, ["additive", "orthogonal", "stock"])
         table(args.peers, [(500, 1, 10), (1000, 5, 4)], ["gpytorch_sm"], ["spectral_mixture"])
         table(args.peers, [(500, 10, 1), (500, 30, 1)], ["rbf"], ["haad", "stock_haad"])
         table(args.peers, [(200, 10, 3), (500, 10, 10)], ["textbook_el"], ["el"])
