@@ -3,6 +3,7 @@ strict: true
 theme: readthedocs
 nav:
   - Getting started: index.md
+  - Installing: install.md
   - Studies: studies.md
   - Use with Trieste: trieste.md
   - Use with GPflow: gpflow.md
