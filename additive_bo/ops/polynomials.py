@@ -2,10 +2,13 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import tensorflow as tf
 
 # Newton's identities alternate in sign. Up to this order they lose about one digit.
 NEWTON_MAX_ORDER = 4
+# A product with a triangle of ones is up to twice as fast as a scan, but its cost grows as D².
+_TRIANGLE_MAX_FACTORS = 50
 
 
 def add_factor(e: Sequence[tf.Tensor], z: tf.Tensor, order: int) -> list[tf.Tensor]:
@@ -19,9 +22,18 @@ def by_recurrence(z: tf.Tensor, order: int) -> list[tf.Tensor]:
     terms = z
     e = [tf.reduce_sum(terms, 0)]
     for _ in range(1, order):
-        terms = z * tf.cumsum(terms, exclusive=True)
+        terms = z * _sums_before(terms)
         e.append(tf.reduce_sum(terms, 0))
     return e
+
+
+def _sums_before(terms: tf.Tensor) -> tf.Tensor:
+    """For each factor, the sum of the terms before it."""
+    count = terms.shape[0]
+    # Vectors are too small to gain, and a GPU would round a float32 product to three digits.
+    if terms.shape.rank > 2 and terms.dtype == tf.float64 and count <= _TRIANGLE_MAX_FACTORS:
+        return tf.tensordot(np.tri(count, k=-1), terms, 1)
+    return tf.cumsum(terms, exclusive=True)
 
 
 def by_newton(z: tf.Tensor, order: int) -> list[tf.Tensor]:

@@ -17,10 +17,10 @@ def test_equals_the_sum_over_subsets(seed, backend):
     assert_close(K.Additive(scales, R, variances, weights)(X, X2), additive(factors, variances))
 
 
-@pytest.mark.parametrize("order", [69, 70])
-def test_the_highest_orders_are_accurate_entry_by_entry(order, rng, backend):
-    X, scales = rng.random((20, 70)), np.full(70, 0.5)
-    kernel = K.Additive(scales, order_variances=np.eye(71)[order])
+@pytest.mark.parametrize(("D", "order"), [(50, 49), (50, 50), (70, 69), (70, 70)])
+def test_the_highest_orders_are_accurate_entry_by_entry(D, order, rng, backend):
+    X, scales = rng.random((20, D)), np.full(D, 0.5)
+    kernel = K.Additive(scales, order_variances=np.eye(D + 1)[order])
     np.testing.assert_allclose(kernel(X), subset_sum(rbf_factors(X, X, scales), order), rtol=1e-9)
 
 
