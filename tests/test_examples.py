@@ -20,7 +20,8 @@ PAGES = [
 ]
 EXAMPLES = sorted(ROOT.glob("examples/*.py"))
 QUIET = {"TF_CPP_MIN_LOG_LEVEL": "3", "TF_ENABLE_ONEDNN_OPTS": "0"}
-PROGRESS_BAR = re.compile(r" *\d+%\|")
+# Progress bars, and the three lines that TensorFlow 2.18 prints before it reads any setting.
+EXPECTED = re.compile(r"\d+%\||before absl::InitializeLog|Unable to register cu(DNN|BLAS) factory")
 
 
 @pytest.fixture(autouse=True)
@@ -44,10 +45,10 @@ def test_example(path, tmp_path, capsys):
 
 
 def standard_error(*arguments):
-    """The lines that a new Python process writes there, other than progress bars."""
+    """The lines that a new Python process writes there, other than the expected ones."""
     result = subprocess.run([sys.executable, *arguments], capture_output=True, encoding="utf-8")
     assert result.returncode == 0, result.stderr
-    return [line for line in result.stderr.splitlines() if line and not PROGRESS_BAR.match(line)]
+    return [line for line in result.stderr.splitlines() if line and not EXPECTED.search(line)]
 
 
 @pytest.mark.parametrize(
