@@ -1,6 +1,7 @@
 """Each optimiser as a generator: it yields a batch of points and is sent their values.
 
-Packages are imported on use, because the peers cannot all share one environment.
+Packages are imported on use, because the peers cannot all share one environment. HEBO's is on
+Python 3.11, so this folder keeps to that version's syntax.
 """
 
 from collections.abc import Callable, Generator
@@ -9,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-type Search = Generator[np.ndarray, np.ndarray, None]
+Search = Generator[np.ndarray, np.ndarray, None]
 
 
 def optuna_gp(X: np.ndarray, y: np.ndarray, seed: int, batch_size: int) -> Search:

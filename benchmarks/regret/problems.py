@@ -7,7 +7,7 @@ import cocoex
 import numpy as np
 from scipy.stats import qmc
 
-type Objective = Callable[[np.ndarray], float]
+Objective = Callable[[np.ndarray], float]
 
 MAIN = (
     *(f"f{i}_10" for i in (1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 13, 14, 15, 17, 20, 21)),

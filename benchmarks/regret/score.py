@@ -10,7 +10,7 @@ from benchmarks.regret.problems import SUITES
 from benchmarks.regret.run import CURVES, read
 from benchmarks.timing import print_header, print_row
 
-type Curves = dict[tuple[str, int], np.ndarray]
+Curves = dict[tuple[str, int], np.ndarray]
 OURS = "additive_bo"
 PEERS = ("optuna", "botorch", "trieste", "hebo")
 FLOOR = 1e-3  # regrets below this count as solved
