@@ -120,7 +120,7 @@ def main() -> None:
     task.add_argument("other", nargs="?", metavar="OTHER")
     task.add_argument("--serve", action="store_true", help=argparse.SUPPRESS)
     parser.add_argument("--parts", nargs="+", choices=SIZES, default=list(SIZES))
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=4)
     args = parser.parse_args()
     if args.serve:
         serve()
