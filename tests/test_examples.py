@@ -5,19 +5,14 @@ import re
 import runpy
 import subprocess
 import sys
-from pathlib import Path
 from unittest import mock
 
 import pytest
 from matplotlib import pyplot
 
-ROOT = Path(__file__).parents[1]
-BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
-PAGES = [
-    p
-    for p in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-    if BLOCK.search(p.read_text("utf-8"))
-]
+from tests.pages import ROOT, blocks
+
+PAGES = [p for p in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if blocks(p, "python")]
 EXAMPLES = sorted(ROOT.glob("examples/*.py"))
 QUIET = {"TF_CPP_MIN_LOG_LEVEL": "3", "TF_ENABLE_ONEDNN_OPTS": "0"}
 # Progress bars, and the three lines that TensorFlow 2.18 prints before it reads any setting.
@@ -68,6 +63,6 @@ def test_the_library_leaves_tensorflows_messages_alone():
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_page(page):
     names = {"__name__": "__main__"}
-    for block in BLOCK.findall(page.read_text("utf-8")):
+    for block in blocks(page, "python"):
         exec(compile(block, page.name, "exec"), names)
     assert "abo" in names

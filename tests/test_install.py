@@ -1,15 +1,8 @@
 """The install instructions agree with the files that they repeat."""
 
-import re
 import tomllib
-from pathlib import Path
 
-ROOT = Path(__file__).parents[1]
-
-
-def blocks(page, language):
-    text = (ROOT / page).read_text("utf-8")
-    return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+from tests.pages import ROOT, blocks
 
 
 def test_users_are_given_our_own_uv_settings():
