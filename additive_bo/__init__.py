@@ -1,22 +1,21 @@
 """Additive Gaussian processes for Bayesian optimisation with Trieste and GPflow."""
 
-from additive_bo import kernels
+from additive_bo import kernels, plots
 from additive_bo.acquisition.rule import build_rule
 from additive_bo.acquisition.search import SpaceExhaustedError
+from additive_bo.fitting.comparison import compare_kernels
+from additive_bo.fitting.multistart import fit
 from additive_bo.models.builders import build_gpr, build_sparse
-from additive_bo.models.comparison import compare_kernels
-from additive_bo.models.fitting import fit
-from additive_bo.models.surrogate_builder import build_model
-from additive_bo.ops.backend import backend
-from additive_bo.sensitivity import plots
+from additive_bo.ops.runtime.backend import backend
 from additive_bo.sensitivity.explain import explain
 from additive_bo.sensitivity.report import Report
+from additive_bo.space.parameters import Categorical, Integer, Real
+from additive_bo.space.space import Linear
 from additive_bo.study.loop import minimize
-from additive_bo.study.parameters import Categorical, Integer, Real
-from additive_bo.study.space import Linear
 from additive_bo.study.storage import StorageError
 from additive_bo.study.study import Study
 from additive_bo.study.trial import Result, Trial
+from additive_bo.surrogate.builder import build_model
 
 __all__ = [
     "Categorical",

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 import additive_bo as abo
-from additive_bo.models.objective import Objective
+from additive_bo.fitting.loss import Objective
 from benchmarks.timing import print_header, print_row
 
 # MSE and NLL of the additive kernel, its MSE's standard error, and the MSE of structure search.

@@ -24,7 +24,7 @@ from trieste.observer import OBJECTIVE
 from trieste.space import Box, CategoricalSearchSpace, DiscreteSearchSpace, LinearConstraint
 
 import additive_bo as abo
-from additive_bo.acquisition.domain import Domain
+from additive_bo.space.sampling import Domain
 from tests.problems import BOX, LOWER, NAMES, SPAN, bowl, observe, points
 from tests.references import assert_close
 

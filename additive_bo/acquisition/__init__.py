@@ -1,1 +1,1 @@
-"""The default acquisition rule and its optimiser."""
+"""From fitted models to the next point: scores, the search, and the rule for Trieste."""

@@ -14,14 +14,14 @@ from trieste.space import SearchSpace
 from trieste.types import Tag
 
 from additive_bo import checks
-from additive_bo.acquisition import scores
-from additive_bo.acquisition.domain import Domain
-from additive_bo.acquisition.hypervolume import Hypervolume
-from additive_bo.acquisition.scores import Sum, Term
+from additive_bo.acquisition.scores import terms as scores
+from additive_bo.acquisition.scores.hypervolume import Hypervolume
+from additive_bo.acquisition.scores.terms import Sum, Term
 from additive_bo.acquisition.search import SpaceExhaustedError, maximise
-from additive_bo.models.data import Seed, generator
-from additive_bo.models.surrogate import Surrogate
-from additive_bo.ops.threads import blas_threads_for
+from additive_bo.models.arguments import Seed, generator
+from additive_bo.ops.runtime.threads import blas_threads_for
+from additive_bo.space.sampling import Domain
+from additive_bo.surrogate.model import Surrogate
 
 MAX_BATCH_SIZE = 1000
 # The tag of a model of +1 for an evaluation that failed and -1 for one that did not.

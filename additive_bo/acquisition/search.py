@@ -6,7 +6,7 @@ import numpy as np
 import tensorflow as tf
 from scipy import optimize
 
-from additive_bo.acquisition.domain import Domain, among
+from additive_bo.space.sampling import Domain, among
 
 _ENUMERATION_LIMIT = 20_000
 _RANDOM, _MUTANTS, _SWEEP = 128, 384, 12

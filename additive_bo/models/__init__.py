@@ -1,1 +1,1 @@
-"""GPflow and Trieste models: priors, builders, fitting and sampling."""
+"""GPflow models, with their output transforms, priors, named kernels and posteriors."""

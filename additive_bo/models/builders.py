@@ -8,7 +8,7 @@ from trieste.space import SearchSpace
 
 from additive_bo import checks
 from additive_bo.kernels.transforms import Positive
-from additive_bo.models.data import Seed, as_arrays, generator
+from additive_bo.models.arguments import Seed, as_arrays, generator
 from additive_bo.models.gpr import GPR
 from additive_bo.models.inputs import Inputs
 from additive_bo.models.named_kernels import Recipe, build_kernel

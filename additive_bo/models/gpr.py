@@ -8,13 +8,13 @@ import numpy as np
 import tensorflow as tf
 from gpflow.utilities import assert_params_false
 
+from additive_bo.models.base import UserUnits
 from additive_bo.models.inputs import Inputs
 from additive_bo.models.outputs import OutputScale
 from additive_bo.models.posterior import Factors, Posterior, exact_factors
-from additive_bo.models.units import UserUnits
-from additive_bo.ops.backend import current_backend
 from additive_bo.ops.gaussian import log_density, warn_of_jitter
-from additive_bo.ops.tracing import parts
+from additive_bo.ops.runtime.backend import current_backend
+from additive_bo.ops.runtime.graphs import parts
 
 
 class GPR(UserUnits, gpflow.models.GPR):

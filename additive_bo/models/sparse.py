@@ -7,11 +7,11 @@ import numpy as np
 import tensorflow as tf
 from gpflow.covariances import Kuu
 
+from additive_bo.models.base import UserUnits
 from additive_bo.models.inputs import Inputs
 from additive_bo.models.outputs import OutputScale
 from additive_bo.models.posterior import TILE_ENTRIES, Factors, Posterior
-from additive_bo.models.units import UserUnits
-from additive_bo.ops.tracing import layout, traced
+from additive_bo.ops.runtime.graphs import layout, traced
 
 _POOL = 10_000  # rows that inducing points are chosen from
 

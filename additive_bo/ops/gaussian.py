@@ -7,9 +7,9 @@ import numpy as np
 import tensorflow as tf
 from scipy.linalg import blas, lapack
 
-from additive_bo.ops.backend import current_backend
 from additive_bo.ops.gradients import Tensors, call_numpy, with_reverse_pass
-from additive_bo.ops.threads import blas_threads_for
+from additive_bo.ops.runtime.backend import current_backend
+from additive_bo.ops.runtime.threads import blas_threads_for
 
 # Shares of the diagonal to add, in turn, until a matrix can be factorised.
 _JITTERS = (0.0, 1e-13, 1e-11, 1e-9, 1e-7, 1e-5, 1e-3)

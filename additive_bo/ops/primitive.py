@@ -5,8 +5,8 @@ from functools import partial
 import tensorflow as tf
 
 from additive_bo.ops import polynomials
-from additive_bo.ops.backend import current_backend
 from additive_bo.ops.gradients import Tensors, call_numpy, with_reverse_pass
+from additive_bo.ops.runtime.backend import current_backend
 from additive_bo.ops.tiling import length, recomputed_rows
 
 # Entries in one [D, rows, M] tile, unless the result is so large that a share of it is more.

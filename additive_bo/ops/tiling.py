@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import tensorflow as tf
 
-from additive_bo.ops.backend import is_saving
 from additive_bo.ops.gradients import Tensors, pull_back, with_reverse_pass
+from additive_bo.ops.runtime.backend import is_saving
 
 type Size = int | tf.Tensor
 

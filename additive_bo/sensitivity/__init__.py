@@ -1,1 +1,1 @@
-"""What a fitted model has learned: Sobol indices, Shapley values, effects and plots."""
+"""What a fitted model has learned: Sobol indices, Shapley values and effects."""

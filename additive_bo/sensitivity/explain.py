@@ -17,7 +17,7 @@ from additive_bo.models.gpr import GPR
 from additive_bo.models.inputs import Inputs
 from additive_bo.models.posterior import Factors, Posterior, exact_factors
 from additive_bo.models.sparse import leverages, sparse_factors
-from additive_bo.models.warped import WarpedGPR
+from additive_bo.models.warp import WarpedGPR
 from additive_bo.sensitivity.exact import ExactAnalysis
 from additive_bo.sensitivity.report import Report
 from additive_bo.sensitivity.sampled import SampledAnalysis

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from additive_bo import checks
+from additive_bo import checks, plots
 from additive_bo.kernels import EmpiricalMeasure
-from additive_bo.sensitivity import plots
 from additive_bo.sensitivity.exact import ExactAnalysis
 from additive_bo.sensitivity.sampled import SampledAnalysis, index_draws
 from additive_bo.sensitivity.surface import Surface

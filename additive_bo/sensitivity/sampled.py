@@ -10,9 +10,9 @@ from scipy import stats
 
 from additive_bo import checks
 from additive_bo.models.posterior import Posterior
-from additive_bo.models.trajectories import PosteriorSampler
-from additive_bo.ops.tracing import traced
+from additive_bo.ops.runtime.graphs import traced
 from additive_bo.sensitivity.surface import Surface
+from additive_bo.surrogate.trajectories import PosteriorSampler
 
 type Function = Callable[[np.ndarray], np.ndarray]  # [M, D] to [M, C]
 

@@ -1,1 +1,1 @@
-"""Named spaces, trials, storage and the evaluation loop."""
+"""The record of trials and its rules, its storage, and the evaluation loop."""

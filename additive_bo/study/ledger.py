@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from additive_bo import checks
-from additive_bo.study.space import Space
+from additive_bo.space.space import Space
 from additive_bo.study.storage import Storage, StorageError
 from additive_bo.study.trial import Trial
 

@@ -14,16 +14,16 @@ from trieste.acquisition.multi_objective import non_dominated
 from additive_bo import checks
 from additive_bo.acquisition.rule import MAX_BATCH_SIZE
 from additive_bo.acquisition.search import SpaceExhaustedError
-from additive_bo.models.surrogate_builder import check_kernel
 from additive_bo.sensitivity.explain import analyse, surface_of
 from additive_bo.sensitivity.report import Report
 from additive_bo.sensitivity.surface import Axis
+from additive_bo.space.parameters import Real
+from additive_bo.space.space import Constraint, Params, Space
+from additive_bo.strategy.bayesian import Suggester
 from additive_bo.study.ledger import Ledger
-from additive_bo.study.parameters import Real
-from additive_bo.study.space import Constraint, Params, Space
 from additive_bo.study.storage import Storage
-from additive_bo.study.suggester import Suggester
 from additive_bo.study.trial import Result, Trial, failure, outcome
+from additive_bo.surrogate.builder import check_kernel
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from additive_bo.study.parameters import Categorical, Integer, Parameter, Real, loose
+from additive_bo.space.parameters import Categorical, Integer, Parameter, Real, loose
 from additive_bo.study.trial import Trial
 
 

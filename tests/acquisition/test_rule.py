@@ -14,9 +14,9 @@ from trieste.space import (
 )
 
 import additive_bo as abo
-from additive_bo.acquisition.domain import Domain
-from additive_bo.acquisition.scores import log_unit_improvement
+from additive_bo.acquisition.scores.terms import log_unit_improvement
 from additive_bo.acquisition.search import maximise
+from additive_bo.space.sampling import Domain
 from tests.problems import BOX, SPAN, observe, points
 
 

@@ -10,7 +10,7 @@ import tensorflow as tf
 from tensorflow.python.framework import kernels as registry
 
 import additive_bo as abo
-from additive_bo.ops.backend import current_backend
+from additive_bo.ops.runtime.backend import current_backend
 from tests.problems import NAMES, wavy
 from tests.references import assert_close
 

@@ -13,8 +13,8 @@ from trieste.space import Box, CategoricalSearchSpace, DiscreteSearchSpace
 
 import additive_bo as abo
 from additive_bo import kernels as K
+from additive_bo.fitting.loss import Objective
 from additive_bo.models.gpr import padded_size
-from additive_bo.models.objective import Objective
 from tests.problems import NAMES, wavy
 from tests.references import assert_close
 

@@ -14,7 +14,7 @@ from additive_bo.kernels.matern import SumWithLengthscales
 from additive_bo.models import named_kernels
 from additive_bo.models.inputs import Inputs
 from additive_bo.models.priors import Belief, parameter
-from additive_bo.models.warped import NO_WARP, WarpedGPR
+from additive_bo.models.warp import NO_WARP, WarpedGPR
 
 # The Matérn stands in for all higher orders.
 MAX_ORDER = 2

@@ -15,8 +15,8 @@ from trieste.models.utils import get_module_with_variables
 
 import additive_bo as abo
 from additive_bo.kernels.transforms import positive_parameter
-from additive_bo.models.warped import without_penalties
-from additive_bo.ops import tracing
+from additive_bo.models.warp import without_penalties
+from additive_bo.ops.runtime import graphs
 from tests.problems import BOX, SPAN, bowl, observe, points
 from tests.references import assert_close
 
@@ -150,7 +150,7 @@ def test_growing_data_trace_nothing_and_leave_nothing_behind():
         model.update(data)
         model.optimize(data)
         data += observe(rule.acquire_single(BOX, model, data).numpy())
-        counts.append(len(tracing._GRAPHS[model]) + len(tracing._GRAPHS[model.model]))
+        counts.append(len(graphs._GRAPHS[model]) + len(graphs._GRAPHS[model.model]))
         if len(counts) in (10, 50):
             gc.collect()
             counts[-1] = (counts[-1], len(gc.get_objects()))

@@ -18,15 +18,15 @@ from trieste.models.interfaces import (
 )
 
 from additive_bo.kernels.matern import SumWithLengthscales
-from additive_bo.models.data import as_arrays
+from additive_bo.models.arguments import as_arrays
 from additive_bo.models.gpr import GPR
 from additive_bo.models.posterior import Factors, StoredPosterior, resolved
-from additive_bo.models.refitting import Schedule
-from additive_bo.models.sampling import LatentReparametrizationSampler, normal_samples
 from additive_bo.models.sparse import SGPR, sparse_factors
-from additive_bo.models.trajectories import InPlaceTrajectorySampler
 from additive_bo.ops.gaussian import cholesky, warn_of_jitter
-from additive_bo.ops.tracing import forget, parts, traced
+from additive_bo.ops.runtime.graphs import forget, parts, traced
+from additive_bo.surrogate.contest import Schedule
+from additive_bo.surrogate.sampling import LatentReparametrizationSampler, normal_samples
+from additive_bo.surrogate.trajectories import InPlaceTrajectorySampler
 
 type Moments = tuple[tf.Tensor, tf.Tensor]
 _plain = tf.autograph.experimental.do_not_convert  # no Python here branches on a tensor

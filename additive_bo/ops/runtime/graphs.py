@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary, proxy
 import gpflow
 import tensorflow as tf
 
-from additive_bo.ops.backend import current_backend
+from additive_bo.ops.runtime.backend import current_backend
 
 _GRAPHS: WeakKeyDictionary[Any, dict[Hashable, Callable[..., Any]]] = WeakKeyDictionary()
 

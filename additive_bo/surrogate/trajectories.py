@@ -6,8 +6,8 @@ import numpy as np
 import tensorflow as tf
 from trieste.models.interfaces import TrajectoryFunctionClass, TrajectorySampler
 
+from additive_bo.kernels.draws import prior_sampler
 from additive_bo.models.posterior import Posterior
-from additive_bo.models.prior_draws import prior_sampler
 from additive_bo.ops.tiling import length, map_rows
 
 _POINTS_PER_TILE = 1024

@@ -10,8 +10,8 @@ import tensorflow as tf
 from scipy import linalg, optimize
 
 from additive_bo.models.priors import Belief, UnconstrainedNormal
-from additive_bo.ops.threads import blas_threads_for
-from additive_bo.ops.tracing import layout, parts, traced
+from additive_bo.ops.runtime.graphs import layout, parts, traced
+from additive_bo.ops.runtime.threads import blas_threads_for
 
 
 class Prior(NamedTuple):

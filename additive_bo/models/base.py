@@ -8,7 +8,7 @@ import tensorflow as tf
 from gpflow.conditionals.util import sample_mvn
 from gpflow.utilities import assert_params_false
 
-from additive_bo.models.data import as_arrays
+from additive_bo.models.arguments import as_arrays
 from additive_bo.models.inputs import Inputs
 from additive_bo.models.outputs import OutputScale
 

@@ -8,8 +8,8 @@ import numpy as np
 import tensorflow as tf
 import tensorflow_probability as tfp
 
-from additive_bo.models.surrogate import Surrogate
-from additive_bo.ops.tracing import traced
+from additive_bo.ops.runtime.graphs import traced
+from additive_bo.surrogate.model import Surrogate
 
 _POINTS_PER_CALL = 1024
 _TAIL = -30.0

@@ -14,14 +14,14 @@ from trieste.observer import OBJECTIVE
 from trieste.space import SearchSpace
 from trieste.types import Tag
 
-from additive_bo.acquisition.domain import among
 from additive_bo.acquisition.rule import FAILURE, Rule, members
 from additive_bo.acquisition.search import maximise
-from additive_bo.models.surrogate import Surrogate
-from additive_bo.models.surrogate_builder import SPARSE_FROM, build_model
-from additive_bo.models.warped import without_penalties
-from additive_bo.study.space import Space
+from additive_bo.models.warp import without_penalties
+from additive_bo.space.sampling import among
+from additive_bo.space.space import Space
 from additive_bo.study.trial import Trial
+from additive_bo.surrogate.builder import SPARSE_FROM, build_model
+from additive_bo.surrogate.model import Surrogate
 
 _DESIGN_POINTS = 10
 

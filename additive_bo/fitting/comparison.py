@@ -9,12 +9,12 @@ import numpy as np
 from trieste.space import SearchSpace
 
 from additive_bo import checks
+from additive_bo.fitting.loss import Objective
+from additive_bo.fitting.multistart import fit
 from additive_bo.kernels import SpectralMixture
+from additive_bo.models.arguments import Seed, as_arrays, generator
 from additive_bo.models.builders import build_gpr
-from additive_bo.models.data import Seed, as_arrays, generator
-from additive_bo.models.fitting import fit
 from additive_bo.models.named_kernels import NAMED, start_from_data
-from additive_bo.models.objective import Objective
 
 if TYPE_CHECKING:
     import pandas as pd

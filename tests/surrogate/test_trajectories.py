@@ -6,7 +6,7 @@ from trieste.space import Box, CategoricalSearchSpace
 
 import additive_bo as abo
 from additive_bo import kernels as K
-from additive_bo.models.prior_draws import prior_sampler
+from additive_bo.kernels.draws import prior_sampler
 from tests.kernels.cases import CASES
 from tests.problems import NAMES, wavy
 from tests.references import assert_close, finite_difference

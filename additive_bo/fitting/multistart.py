@@ -8,13 +8,13 @@ import numpy as np
 import tensorflow as tf
 
 from additive_bo import checks
+from additive_bo.fitting.loss import Fit, Objective, Prior
+from additive_bo.fitting.variational import train_variational
 from additive_bo.kernels import SpectralMixture
-from additive_bo.models.data import Seed, generator
+from additive_bo.models.arguments import Seed, generator
 from additive_bo.models.gpr import GPR
 from additive_bo.models.named_kernels import start_from_data
-from additive_bo.models.objective import Fit, Objective, Prior
 from additive_bo.models.sparse import SGPR, SVGP, choose_inducing_points
-from additive_bo.models.variational import train_variational
 
 # Starts are compared on at most this many rows, which find the right basin at little cost.
 _SCREENING_ROWS = 600

@@ -5,17 +5,17 @@ from typing import Any
 import gpflow
 from trieste.space import SearchSpace
 
-from additive_bo.models import auto
+from additive_bo.models.arguments import Seed, as_arrays, generator
 from additive_bo.models.builders import NUM_INDUCING
-from additive_bo.models.data import Seed, as_arrays, generator
 from additive_bo.models.gpr import GPR
 from additive_bo.models.inputs import Inputs
 from additive_bo.models.named_kernels import NAMED, Recipe, build_kernel
 from additive_bo.models.outputs import REGRESSION_NOISE, OutputScale
-from additive_bo.models.refitting import Contest, SparseRefitter, as_built
 from additive_bo.models.sparse import SGPR
-from additive_bo.models.surrogate import Surrogate
-from additive_bo.models.warped import OBJECTIVE_NOISE, WarpedGPR
+from additive_bo.models.warp import OBJECTIVE_NOISE, WarpedGPR
+from additive_bo.surrogate import structures as auto
+from additive_bo.surrogate.contest import Contest, SparseRefitter, as_built
+from additive_bo.surrogate.model import Surrogate
 
 # Past this many points, one exact likelihood takes about a second.
 SPARSE_FROM = 3000

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from additive_bo.models.fitting import fit, is_featureless, new_start, refit_sparse, subset
+from additive_bo.fitting.loss import Fit, Objective, Prior
+from additive_bo.fitting.multistart import fit, is_featureless, new_start, refit_sparse, subset
 from additive_bo.models.gpr import GPR
-from additive_bo.models.objective import Fit, Objective, Prior
 from additive_bo.models.priors import Belief
 from additive_bo.models.sparse import SGPR
 

@@ -14,9 +14,9 @@ from trieste.space import (
 )
 
 from additive_bo import checks
-from additive_bo.acquisition.domain import Domain, among
 from additive_bo.models.inputs import MAX_INPUTS, Table, factors_of
-from additive_bo.study.parameters import Categorical, Parameter, Real, from_description
+from additive_bo.space.parameters import Categorical, Parameter, Real, from_description
+from additive_bo.space.sampling import Domain, among
 
 MAX_CANDIDATES = 200_000
 type Params = dict[str, Any]

@@ -1,0 +1,1 @@
+"""The scores whose sum the search maximises."""

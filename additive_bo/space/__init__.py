@@ -1,0 +1,1 @@
+"""Search spaces, in NumPy alone: parameters, constraints, sampling and moves."""

@@ -1,0 +1,1 @@
+"""History in, the next point out: the initial design and the Bayesian strategy."""

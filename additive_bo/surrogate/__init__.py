@@ -1,0 +1,1 @@
+"""The Trieste model: its structures, its refits and its samplers."""
