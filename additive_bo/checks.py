@@ -1,9 +1,11 @@
 """Argument checks whose errors name the argument and the offending value."""
 
 from numbers import Integral
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
+
+type Shape = tuple[int | None, ...]
 
 
 def require(name: str, values: np.ndarray, valid: np.ndarray, expected: str) -> None:
@@ -14,7 +16,7 @@ def require(name: str, values: np.ndarray, valid: np.ndarray, expected: str) -> 
         raise ValueError(f"{name} must be {expected}, got {np.atleast_1d(values)[index]}{where}")
 
 
-def finite(name: str, value: Any, shape: tuple[int | None, ...] | None = None) -> np.ndarray:
+def finite(name: str, value: ArrayLike, shape: Shape | None = None) -> np.ndarray:
     """`value` as a new float64 array. A None in `shape` stands for any length but zero."""
     try:
         array = np.array(value, dtype=np.float64)
@@ -30,24 +32,25 @@ def finite(name: str, value: Any, shape: tuple[int | None, ...] | None = None) -
     return array
 
 
-def positive(name: str, value: Any, shape: tuple[int | None, ...] | None = None) -> np.ndarray:
+def positive(name: str, value: ArrayLike, shape: Shape | None = None) -> np.ndarray:
     """`finite`, and above zero."""
     array = finite(name, value, shape)
     require(name, array, array > 0, "positive")
     return array
 
 
-def non_negative(name: str, value: Any, shape: tuple[int | None, ...] | None = None) -> np.ndarray:
+def non_negative(name: str, value: ArrayLike, shape: Shape | None = None) -> np.ndarray:
     """`finite`, and not below zero."""
     array = finite(name, value, shape)
     require(name, array, array >= 0, "non-negative")
     return array
 
 
-def count(name: str, value: Any, least: int = 1, most: int | None = None) -> int:
+def count(name: str, value: object, least: int = 1, most: int | None = None) -> int:
     """`value` as a whole number within bounds."""
-    whole = isinstance(value, Integral) and not isinstance(value, bool)
-    if not whole or value < least or (most is not None and value > most):
-        bounds = f"of at least {least}" if most is None else f"from {least} to {most}"
-        raise ValueError(f"{name} must be a whole number {bounds}, got {value!r}")
-    return int(value)
+    if isinstance(value, Integral) and not isinstance(value, bool):
+        number = int(value)
+        if number >= least and (most is None or number <= most):
+            return number
+    bounds = f"of at least {least}" if most is None else f"from {least} to {most}"
+    raise ValueError(f"{name} must be a whole number {bounds}, got {value!r}")

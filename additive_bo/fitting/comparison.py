@@ -11,10 +11,10 @@ from trieste.space import SearchSpace
 from additive_bo import checks
 from additive_bo.fitting.loss import Objective
 from additive_bo.fitting.multistart import fit
-from additive_bo.kernels import SpectralMixture
+from additive_bo.kernels.capabilities import StartsFromData
 from additive_bo.models.arguments import Seed, as_arrays, generator
 from additive_bo.models.builders import build_gpr
-from additive_bo.models.named_kernels import NAMED, start_from_data
+from additive_bo.models.named_kernels import NAMED
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -66,8 +66,8 @@ def compare_kernels(
             train = np.delete(X, test, 0), np.delete(Y, test, 0)
             model.set_data(train)
             objective.write(start)
-            if isinstance(model.kernel, SpectralMixture):  # its first start has seen the test rows
-                start_from_data(model.kernel, *train, rng)
+            if isinstance(model.kernel, StartsFromData):  # its first start has seen the test rows
+                model.kernel.start_from_data(*train, rng)
             fit(model, rng)
             mean, variance = map(np.asarray, model.predict_y(X[test]))
             squares = (mean - Y[test]) ** 2

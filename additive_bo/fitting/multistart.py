@@ -10,10 +10,9 @@ import tensorflow as tf
 from additive_bo import checks
 from additive_bo.fitting.loss import Fit, Objective, Prior
 from additive_bo.fitting.variational import train_variational
-from additive_bo.kernels import SpectralMixture
+from additive_bo.kernels.capabilities import StartsFromData
 from additive_bo.models.arguments import Seed, generator
 from additive_bo.models.gpr import GPR
-from additive_bo.models.named_kernels import start_from_data
 from additive_bo.models.sparse import SGPR, SVGP, choose_inducing_points
 
 # Starts are compared on at most this many rows, which find the right basin at little cost.
@@ -34,7 +33,7 @@ def fit(model: gpflow.models.GPModel, seed: Seed = None, *, num_starts: int | No
     if not isinstance(model, gpflow.models.GPModel) or not hasattr(model, "data"):
         raise TypeError(f"model must be a GPflow model that holds its data, got {type(model)}")
     if num_starts is None:
-        num_starts = 12 if isinstance(model.kernel, SpectralMixture) else 5
+        num_starts = model.kernel.num_starts if isinstance(model.kernel, StartsFromData) else 5
     checks.count("num_starts", num_starts)
     rng = generator(seed)
     if isinstance(model, SVGP):
@@ -67,11 +66,10 @@ def new_start(
     """Somewhere else to start from. This overwrites the model's parameters."""
     model = objective.model
     start = objective.random_start(prior, around, rng)
-    if not isinstance(model.kernel, SpectralMixture):
+    if not isinstance(model.kernel, StartsFromData):
         return start
     objective.write(start)
-    X = model.kernel.slice(model.data[0], None)[0].numpy()
-    start_from_data(model.kernel, X, _targets(model), rng)
+    model.kernel.start_from_data(model.data[0].numpy(), _targets(model), rng)
     return objective.read()
 
 

@@ -1,15 +1,19 @@
 """The additive kernel, over RBFs or over any GPflow kernels."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import gpflow
 import numpy as np
 import tensorflow as tf
 from check_shapes import inherit_check_shapes
+from gpflow.base import TensorType
+from numpy.typing import ArrayLike
 
 from additive_bo import checks
 from additive_bo.kernels.base import ActiveDims, FixedWidthKernel, per_input_lengthscales
+from additive_bo.kernels.capabilities import PriorSampler, measures_within
+from additive_bo.kernels.draws import PolynomialSampler, active_columns
+from additive_bo.kernels.measures import Measure
 from additive_bo.kernels.orders import order_parameter, sample_subsets
 from additive_bo.kernels.transforms import positive_parameter
 from additive_bo.ops import polynomials
@@ -30,10 +34,10 @@ class Additive(FixedWidthKernel):
 
     def __init__(
         self,
-        lengthscales: Any,
+        lengthscales: ArrayLike,
         max_order: int | None = None,
-        order_variances: Any = None,
-        weights: Any = None,
+        order_variances: ArrayLike | None = None,
+        weights: ArrayLike | None = None,
         active_dims: ActiveDims = None,
     ) -> None:
         lengthscales = per_input_lengthscales(lengthscales, active_dims)
@@ -50,7 +54,7 @@ class Additive(FixedWidthKernel):
     def from_kernels(
         kernels: Sequence[gpflow.kernels.Kernel],
         max_order: int | None = None,
-        order_variances: Any = None,
+        order_variances: ArrayLike | None = None,
     ) -> "AdditiveCombination":
         """The same sum over any base kernels. See `AdditiveCombination`."""
         return AdditiveCombination(kernels, max_order, order_variances)
@@ -91,7 +95,7 @@ class AdditiveCombination(gpflow.kernels.Kernel):
         self,
         kernels: Sequence[gpflow.kernels.Kernel],
         max_order: int | None = None,
-        order_variances: Any = None,
+        order_variances: ArrayLike | None = None,
         active_dims: ActiveDims = None,
     ) -> None:
         super().__init__(active_dims=active_dims)
@@ -109,12 +113,13 @@ class AdditiveCombination(gpflow.kernels.Kernel):
         if _picks_columns(self.kernels[d]):
             return X
         width = X.shape[-1]
-        unclaimed = width not in (None, len(self.kernels))
-        if (unclaimed and not any(map(_picks_columns, self.kernels))) or d >= (width or np.inf):
-            raise ValueError(f"X must have {len(self.kernels)} columns, got shape {X.shape}")
+        if width is not None:
+            one_column_each = not any(map(_picks_columns, self.kernels))
+            if d >= width or (one_column_each and width != len(self.kernels)):
+                raise ValueError(f"X must have {len(self.kernels)} columns, got shape {X.shape}")
         return X[..., d : d + 1]
 
-    def _combine(self, *inputs: Any, full_cov: bool) -> tf.Tensor:
+    def _combine(self, *inputs: ArrayLike, full_cov: bool) -> tf.Tensor:
         dtype = self.order_variances.dtype
         tensors = [tf.cast(tf.convert_to_tensor(X, dtype_hint=dtype), dtype) for X in inputs]
         e: list[tf.Tensor] = []
@@ -124,12 +129,24 @@ class AdditiveCombination(gpflow.kernels.Kernel):
         return polynomials.combine(self.order_variances, e)
 
     @inherit_check_shapes
-    def K(self, X: Any, X2: Any = None) -> tf.Tensor:
+    def K(self, X: TensorType, X2: TensorType | None = None) -> tf.Tensor:
         return self._combine(*((X,) if X2 is None else (X, X2)), full_cov=True)
 
     @inherit_check_shapes
-    def K_diag(self, X: Any) -> tf.Tensor:
+    def K_diag(self, X: TensorType) -> tf.Tensor:
         return self._combine(X, full_cov=False)
+
+    def prior_sampler(self, origin: np.ndarray) -> PriorSampler:
+        return PolynomialSampler(self.kernels, self.order_variances, self._base_columns, origin)
+
+    def _base_columns(self, d: int, X: TensorType) -> tf.Tensor:
+        return self.columns_for(d, active_columns(self, X))
+
+    def measures_by_column(self, columns: np.ndarray) -> dict[int, Measure]:
+        found: dict[int, Measure] = {}
+        for d, base in enumerate(self.kernels):
+            found |= measures_within(base, self.columns_for(d, columns[self.active_dims]))
+        return found
 
 
 def _picks_columns(kernel: gpflow.kernels.Kernel) -> bool:

@@ -2,11 +2,12 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any
 
 import gpflow
 import numpy as np
 import tensorflow as tf
+from gpflow.base import TensorType
+from numpy.typing import ArrayLike
 
 from additive_bo import checks
 
@@ -35,7 +36,7 @@ class FixedWidthKernel(gpflow.kernels.Kernel):
         """k(x, x), or anything that broadcasts to [..., N]."""
         raise NotImplementedError
 
-    def _inputs(self, name: str, X: Any) -> tf.Tensor:
+    def _inputs(self, name: str, X: TensorType) -> tf.Tensor:
         X = tf.cast(tf.convert_to_tensor(X, dtype_hint=self._dtype), self._dtype)
         if X.shape[-1] not in (None, self.dimension):
             raise ValueError(
@@ -45,7 +46,7 @@ class FixedWidthKernel(gpflow.kernels.Kernel):
         return tf.ensure_shape(X, [*X.shape[:-1], self.dimension])
 
     @tf.autograph.experimental.do_not_convert
-    def K(self, X: Any, X2: Any = None) -> tf.Tensor:
+    def K(self, X: TensorType, X2: TensorType | None = None) -> tf.Tensor:
         X = self._inputs("X", X)
         if X2 is None:
             return self._matrix(X, None)
@@ -57,12 +58,12 @@ class FixedWidthKernel(gpflow.kernels.Kernel):
         return tf.ensure_shape(matrix, X.shape[:-1].concatenate(X2.shape[:-1]))
 
     @tf.autograph.experimental.do_not_convert
-    def K_diag(self, X: Any) -> tf.Tensor:
+    def K_diag(self, X: TensorType) -> tf.Tensor:
         X = self._inputs("X", X)
         return self._diagonal(X) + tf.zeros_like(X[..., 0])
 
 
-def per_input_lengthscales(lengthscales: Any, active_dims: ActiveDims) -> np.ndarray:
+def per_input_lengthscales(lengthscales: ArrayLike, active_dims: ActiveDims) -> np.ndarray:
     """One lengthscale for each input. A single number is repeated over the `active_dims`."""
     values = checks.positive("lengthscales", lengthscales)
     if values.ndim == 0:

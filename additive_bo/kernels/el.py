@@ -1,9 +1,8 @@
 """ExtendoLengthscalo: an additive kernel whose higher orders are smoother."""
 
-from typing import Any
-
 import numpy as np
 import tensorflow as tf
+from numpy.typing import ArrayLike
 
 from additive_bo.kernels.base import ActiveDims, FixedWidthKernel, per_input_lengthscales
 from additive_bo.kernels.orders import order_parameter, sample_subsets, subset_totals
@@ -23,9 +22,9 @@ class EL(FixedWidthKernel):
 
     def __init__(
         self,
-        lengthscales: Any,
+        lengthscales: ArrayLike,
         max_order: int | None = None,
-        order_variances: Any = None,
+        order_variances: ArrayLike | None = None,
         active_dims: ActiveDims = None,
     ) -> None:
         lengthscales = per_input_lengthscales(lengthscales, active_dims)

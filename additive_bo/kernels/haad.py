@@ -1,10 +1,9 @@
 """Hölder automatic additivity determination."""
 
-from typing import Any
-
 import gpflow
 import numpy as np
 import tensorflow as tf
+from numpy.typing import ArrayLike
 
 from additive_bo import checks
 from additive_bo.kernels.base import ActiveDims, FixedWidthKernel, per_input_lengthscales
@@ -31,7 +30,11 @@ class HAAD(FixedWidthKernel):
     """
 
     def __init__(
-        self, lengthscales: Any, p: Any = 0.5, variance: Any = 1.0, active_dims: ActiveDims = None
+        self,
+        lengthscales: ArrayLike,
+        p: ArrayLike = 0.5,
+        variance: ArrayLike = 1.0,
+        active_dims: ActiveDims = None,
     ) -> None:
         lengthscales = per_input_lengthscales(lengthscales, active_dims)
         super().__init__(len(lengthscales), active_dims)

@@ -1,14 +1,18 @@
 """The full kernel that the builders use, and its sum with an additive one."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from functools import partial
 
 import gpflow
 import numpy as np
 import tensorflow as tf
+from gpflow.base import TensorType
+from numpy.typing import ArrayLike
 
 from additive_bo import checks
 from additive_bo.kernels.base import ActiveDims, FixedWidthKernel, per_input_lengthscales
+from additive_bo.kernels.capabilities import PriorSampler
+from additive_bo.kernels.draws import FourierSampler, active_columns, matern_spectrum
 from additive_bo.kernels.measures import level_codes
 from additive_bo.kernels.transforms import positive_parameter
 from additive_bo.ops.distances import squared_distances
@@ -28,10 +32,10 @@ class MixedMatern52(FixedWidthKernel):
 
     def __init__(
         self,
-        lengthscales: Any,
-        variance: Any = 1.0,
-        levels: Any = None,
-        centre: Any = None,
+        lengthscales: ArrayLike,
+        variance: ArrayLike = 1.0,
+        levels: ArrayLike | None = None,
+        centre: ArrayLike | None = None,
         active_dims: ActiveDims = None,
     ) -> None:
         lengthscales = per_input_lengthscales(lengthscales, active_dims)
@@ -65,6 +69,14 @@ class MixedMatern52(FixedWidthKernel):
     def _diagonal(self, X: tf.Tensor) -> tf.Tensor:
         return tf.convert_to_tensor(self.variance)
 
+    def prior_sampler(self, origin: np.ndarray) -> PriorSampler:
+        width = self._embed_active(origin).shape[-1]
+        spectrum = partial(matern_spectrum, self.variance, 5 / 2, width)
+        return FourierSampler(spectrum, self._embed_active)
+
+    def _embed_active(self, X: TensorType) -> tf.Tensor:
+        return self.embed(active_columns(self, X))
+
 
 @tf.custom_gradient
 def _profile(s: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
@@ -85,7 +97,9 @@ def _profile(s: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]
 class SumWithLengthscales(gpflow.kernels.Sum):
     """A sum that has `lengthscales`, as TuRBO needs: its last term's, or else the `default`."""
 
-    def __init__(self, kernels: Sequence[gpflow.kernels.Kernel], default: Any = None) -> None:
+    def __init__(
+        self, kernels: Sequence[gpflow.kernels.Kernel], default: ArrayLike | None = None
+    ) -> None:
         super().__init__(kernels)
         self._default = default
 

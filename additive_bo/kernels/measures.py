@@ -7,10 +7,11 @@ near 1 at long lengthscales, where only their offsets from 1 matter, so the offs
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any
+from typing import Self
 
 import numpy as np
 import tensorflow as tf
+from numpy.typing import ArrayLike
 from scipy import special
 
 from additive_bo import checks
@@ -32,9 +33,9 @@ class Measure(ABC):
         """Measures of one family have their `offsets` computed together."""
         return type(self)
 
-    @staticmethod
+    @classmethod
     @abstractmethod
-    def offsets(measures: Sequence[Any], x: tf.Tensor, lengthscales: tf.Tensor) -> Offsets:
+    def offsets(cls, measures: Sequence[Self], x: tf.Tensor, lengthscales: tf.Tensor) -> Offsets:
         """m(x) - 1, [N, G], and M - 1, [G], for G measures of this family, in float64."""
 
     @abstractmethod
@@ -64,8 +65,8 @@ class UniformMeasure(Measure):
     def __repr__(self) -> str:
         return f"UniformMeasure({self.lower}, {self.upper})"
 
-    @staticmethod
-    def offsets(measures: Sequence[Any], x: tf.Tensor, lengthscales: tf.Tensor) -> Offsets:
+    @classmethod
+    def offsets(cls, measures: Sequence[Self], x: tf.Tensor, lengthscales: tf.Tensor) -> Offsets:
         lower, upper = np.array([(m.lower, m.upper) for m in measures]).T
         width = (upper - lower) / lengthscales
         ends = _once_integrated(tf.stack([upper - x, x - lower]) / lengthscales)
@@ -114,7 +115,7 @@ def _twice_integrated(t: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf
 class GaussianMixtureMeasure(Measure):
     """Σ_p weights[p] N(means[p], variances[p]). Weights are normalised; a variance may be zero."""
 
-    def __init__(self, weights: Any, means: Any, variances: Any) -> None:
+    def __init__(self, weights: ArrayLike, means: ArrayLike, variances: ArrayLike) -> None:
         self.means = checks.finite("means", means, (None,))
         self.variances = checks.non_negative("variances", variances, self.means.shape)
         self.weights = _normalised("weights", weights, self.means.shape)
@@ -129,14 +130,14 @@ class GaussianMixtureMeasure(Measure):
     def family(self) -> Hashable:
         return GaussianMixtureMeasure, max(len(self.means), FEW_COMPONENTS)
 
-    @staticmethod
-    def offsets(measures: Sequence[Any], x: tf.Tensor, lengthscales: tf.Tensor) -> Offsets:
+    @classmethod
+    def offsets(cls, measures: Sequence[Self], x: tf.Tensor, lengthscales: tf.Tensor) -> Offsets:
         weights, means, variances = (
             _padded([getattr(m, name) for m in measures])
             for name in ("weights", "means", "variances")
         )
 
-        def smoothed(x: tf.Tensor, blur: Any, lengthscales: tf.Tensor) -> tf.Tensor:
+        def smoothed(x: tf.Tensor, blur: np.ndarray | float, lengthscales: tf.Tensor) -> tf.Tensor:
             """m - 1, averaged over a normal with mean x and variance `blur`."""
             squares, widths = tf.square(lengthscales), variances + blur
             exponent = tf.square(x[:, None] - means) * (-0.5 / (squares + widths))
@@ -195,7 +196,7 @@ class GaussianMeasure(GaussianMixtureMeasure):
 class EmpiricalMeasure(GaussianMixtureMeasure):
     """Point masses at `points`, [P] or [P, 1], equal unless `weights` are given."""
 
-    def __init__(self, points: Any, weights: Any = None) -> None:
+    def __init__(self, points: ArrayLike, weights: ArrayLike | None = None) -> None:
         points = checks.finite("points", points)
         points = checks.finite("points", _column(points), (None,))
         weights = np.ones(len(points)) if weights is None else weights
@@ -207,7 +208,7 @@ class EmpiricalMeasure(GaussianMixtureMeasure):
 class CategoricalMeasure(EmpiricalMeasure):
     """Unordered levels 0, 1, … with these `probabilities`. Its kernel is "same level or not"."""
 
-    def __init__(self, probabilities: Any) -> None:
+    def __init__(self, probabilities: ArrayLike) -> None:
         self.probabilities = _normalised("probabilities", probabilities, (None,))
         super().__init__(np.arange(len(self.probabilities)), self.probabilities)
 
@@ -215,8 +216,8 @@ class CategoricalMeasure(EmpiricalMeasure):
     def family(self) -> Hashable:
         return CategoricalMeasure
 
-    @staticmethod
-    def offsets(measures: Sequence[Any], x: tf.Tensor, lengthscales: tf.Tensor) -> Offsets:
+    @classmethod
+    def offsets(cls, measures: Sequence[Self], x: tf.Tensor, lengthscales: tf.Tensor) -> Offsets:
         table = _padded([m.probabilities for m in measures])
         levels = level_codes(x, np.array([len(m.probabilities) for m in measures]))
         chances = tf.gather(table.ravel(), levels * len(measures) + np.arange(len(measures)))
@@ -240,7 +241,7 @@ def _column(values: np.ndarray) -> np.ndarray:
     return values[:, 0] if values.shape[1:] == (1,) else values
 
 
-def _normalised(name: str, values: Any, shape: tuple[int | None, ...]) -> np.ndarray:
+def _normalised(name: str, values: ArrayLike, shape: tuple[int | None, ...]) -> np.ndarray:
     array = checks.non_negative(name, values, shape)
     return array / checks.positive(f"the sum of {name}", array.sum())
 

@@ -1,9 +1,8 @@
 """The order variances of the additive family, and the subsets of inputs that they stand for."""
 
-from typing import Any
-
 import gpflow
 import numpy as np
+from numpy.typing import ArrayLike
 
 from additive_bo import checks
 from additive_bo.kernels.transforms import positive_parameter
@@ -17,7 +16,9 @@ def subset_totals(sizes: np.ndarray, order: int) -> np.ndarray:
     return table
 
 
-def order_parameter(sizes: np.ndarray, max_order: int | None, values: Any) -> gpflow.Parameter:
+def order_parameter(
+    sizes: np.ndarray, max_order: int | None, values: ArrayLike | None
+) -> gpflow.Parameter:
     """σ_0², …, σ_R². By default each order has an equal share of k(x, x) = 1.
 
     `sizes` are the typical diagonal values of the factors.

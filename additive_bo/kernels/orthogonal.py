@@ -2,27 +2,33 @@
 
 from abc import abstractmethod
 from collections.abc import Hashable, Sequence
-from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from numpy.typing import ArrayLike
+from scipy import special
 
 from additive_bo import checks
 from additive_bo.kernels.base import LEVEL_LENGTHSCALE, ActiveDims, FixedWidthKernel
+from additive_bo.kernels.capabilities import Draws, PriorSampler
+from additive_bo.kernels.draws import active_columns, draw_order_weights, sum_orders
 from additive_bo.kernels.measures import CategoricalMeasure, Measure
 from additive_bo.kernels.orders import order_parameter
 from additive_bo.kernels.transforms import positive_parameter
 from additive_bo.ops import polynomials
 from additive_bo.ops.primitive import additive_matrix, diagonal_factors
 
+_FEATURES_PER_INPUT = 24  # of a drawn function; stratified, so they act as a quadrature rule
+
 
 class OrthogonalKernel(FixedWidthKernel):
     """Σ_r coefficients[r] e_r(multipliers[d] k̃_d), with k̃_d orthogonal under `measures[d]`."""
 
-    def __init__(self, measures: Sequence[Measure], lengthscales: Any, active_dims: ActiveDims):
-        if not isinstance(measures, Sequence) or {isinstance(m, Measure) for m in measures} != {
-            True
-        }:
+    def __init__(
+        self, measures: Sequence[Measure], lengthscales: np.ndarray, active_dims: ActiveDims
+    ) -> None:
+        is_list = isinstance(measures, Sequence) and len(measures) > 0
+        if not is_list or not all(isinstance(m, Measure) for m in measures):
             raise ValueError(f"measures must be one Measure for each input, got {measures!r}")
         super().__init__(len(measures), active_dims)
         self.measures = tuple(measures)
@@ -80,6 +86,12 @@ class OrthogonalKernel(FixedWidthKernel):
         factors = tf.experimental.numpy.moveaxis(diagonal_factors(multipliers, u), -1, 0)
         return polynomials.symmetric_sum(self.coefficients(), factors)
 
+    def prior_sampler(self, origin: np.ndarray) -> PriorSampler:
+        return _OrthogonalSampler(self)
+
+    def measures_by_column(self, columns: np.ndarray) -> dict[int, Measure]:
+        return dict(zip(columns[self.active_dims].tolist(), self.measures, strict=True))
+
 
 def _take(values: tf.Tensor, columns: list[int]) -> tf.Tensor:
     if columns == list(range(values.shape[-1])):
@@ -101,8 +113,8 @@ class OrthogonalRBF(OrthogonalKernel):
     def __init__(
         self,
         measure: Measure,
-        lengthscales: Any = 1.0,
-        variance: Any = 1.0,
+        lengthscales: ArrayLike = 1.0,
+        variance: ArrayLike = 1.0,
         active_dims: ActiveDims = None,
     ) -> None:
         shape = (1,) if np.ndim(lengthscales) else ()
@@ -131,17 +143,17 @@ class OrthogonalAdditive(OrthogonalKernel):
     def __init__(
         self,
         measures: Sequence[Measure],
-        lengthscales: Any = None,
+        lengthscales: ArrayLike | None = None,
         max_order: int | None = None,
-        order_variances: Any = None,
-        weights: Any = None,
+        order_variances: ArrayLike | None = None,
+        weights: ArrayLike | None = None,
         active_dims: ActiveDims = None,
     ) -> None:
         listed = measures if isinstance(measures, Sequence) else [measures]
         if lengthscales is None:
             lengthscales = [getattr(m, "spread", 0) or 1.0 for m in listed]
         elif np.ndim(lengthscales) == 0:
-            lengthscales = [lengthscales] * len(listed)
+            lengthscales = np.full(len(listed), lengthscales)
         lengthscales = checks.positive("lengthscales", lengthscales, (len(listed),))
         super().__init__(measures, lengthscales, active_dims)
         self.weights = None
@@ -166,3 +178,39 @@ class OrthogonalAdditive(OrthogonalKernel):
         if self.weights is None:
             return tf.ones_like(deficits)
         return tf.math.divide_no_nan(tf.convert_to_tensor(self.weights), deficits)
+
+
+class _OrthogonalSampler:
+    """Each factor is an RBF draw f, less m(x)/M ∫ f p, which conditions it on a zero integral."""
+
+    def __init__(self, kernel: OrthogonalKernel) -> None:
+        self.kernel = kernel
+        self.centres = np.array([m.mean for m in kernel.measures])
+
+    def draw(self, rng: np.random.Generator, groups: int, count: int) -> Draws:
+        variances = self.kernel.coefficients().numpy()
+        constant, weights = draw_order_weights(rng, variances, groups, count)
+        size = _FEATURES_PER_INPUT
+        shape = (groups, self.kernel.dimension, 1, size)
+        # Frequencies come from a wider normal, so that the tail has its features too.
+        wide = 2 * special.ndtri(0.5 + (np.arange(size) + rng.random(shape)) / (2 * size))
+        shares = 2 * np.exp(-3 / 8 * wide**2) / size
+        frequencies = wide / self.kernel.factor_lengthscales().numpy()[:, None, None]
+        phases = rng.uniform(0, 2 * np.pi, (*shape[:3], 1)) + np.pi / 2 * np.arange(size)
+        white = rng.standard_normal((*shape[:2], size, weights.shape[-1]))
+        amplitudes = np.sqrt(2 * shares).swapaxes(2, 3) * white
+        waves = [m.characteristic(frequencies[:, d]) for d, m in enumerate(self.kernel.measures)]
+        integrals = (np.stack(waves, 1) * np.exp(1j * phases)).real @ amplitudes
+        return [constant, weights, frequencies, phases, amplitudes, integrals]
+
+    def evaluate(self, state: Draws, X: tf.Tensor) -> tf.Tensor:
+        constant, weights, frequencies, phases, amplitudes, integrals = state
+        X = active_columns(self.kernel, X)
+        offsets, deficits, multipliers = self.kernel.corrections(X)
+        x, shares = (
+            tf.linalg.matrix_transpose(t)[..., None]
+            for t in (X - self.centres, (1 + offsets) * tf.math.rsqrt(1 - deficits))
+        )
+        factors = tf.cos(x * frequencies + phases) @ amplitudes - shares * integrals
+        factors *= tf.sqrt(multipliers)[:, None, None]
+        return sum_orders(constant, weights, tf.transpose(factors, [1, 0, 2, 3]))

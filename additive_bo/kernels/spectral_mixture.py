@@ -1,15 +1,18 @@
 """The spectral mixture kernel, in its corrected form."""
 
 import math
-from typing import Any, Self
+from typing import Self
 
 import gpflow
 import numpy as np
 import tensorflow as tf
 import tensorflow_probability as tfp
+from gpflow.base import TensorType
+from numpy.typing import ArrayLike
 
 from additive_bo import checks
 from additive_bo.kernels.base import ActiveDims, FixedWidthKernel
+from additive_bo.kernels.draws import active_columns
 from additive_bo.kernels.orders import sample_terms
 from additive_bo.kernels.periodogram import find_components
 from additive_bo.kernels.transforms import positive_parameter
@@ -31,12 +34,14 @@ class SpectralMixture(FixedWidthKernel):
     Phases and matrix products lose digits far from the origin, so the inputs are centred.
     """
 
+    num_starts = 12  # of a fit: the likelihood has a local maximum near every peak in the data
+
     def __init__(
         self,
-        weights: Any,
-        means: Any,
-        variances: Any = None,
-        covariances: Any = None,
+        weights: ArrayLike,
+        means: ArrayLike,
+        variances: ArrayLike | None = None,
+        covariances: ArrayLike | None = None,
         active_dims: ActiveDims = None,
     ) -> None:
         weights = checks.non_negative("weights", weights, (None,))
@@ -46,17 +51,22 @@ class SpectralMixture(FixedWidthKernel):
             raise ValueError("give exactly one of variances and covariances")
         self.weights = positive_parameter(weights)
         self.means = gpflow.Parameter(means.astype(gpflow.default_float()))
+        self.starts_at_zero = np.zeros(len(weights), bool)  # components meant to have no frequency
         self.variances = self.covariances = None
-        if covariances is None:
+        if variances is not None:
             self.variances = positive_parameter(
                 checks.positive("variances", variances, means.shape)
             )
-        else:
+        if covariances is not None:
             self.covariances = _covariance_parameter(covariances, means.shape)
 
     @classmethod
     def from_data(
-        cls, X: Any, Y: Any, num_components: int, seed: int | np.random.Generator | None = None
+        cls,
+        X: ArrayLike,
+        Y: ArrayLike,
+        num_components: int,
+        seed: int | np.random.Generator | None = None,
     ) -> Self:
         """A start for fitting: a trend, a broad component, and the strongest frequencies in Y."""
         X, y = checks.finite("X", X), checks.finite("Y", Y)
@@ -64,6 +74,19 @@ class SpectralMixture(FixedWidthKernel):
         y = checks.finite("Y", y[:, 0] if y.shape[1:] == (1,) else y, (len(X),))
         count = checks.count("num_components", num_components)
         return cls(*find_components(X, y, count, np.random.default_rng(seed)))
+
+    def start_from_data(self, X: np.ndarray, Y: np.ndarray, rng: np.random.Generator) -> None:
+        X = active_columns(self, X).numpy()
+        weights, means, variances = find_components(X, Y[:, 0], len(self.starts_at_zero), rng)
+        starts = [
+            (self.weights, weights),
+            (self.means, np.where(self.starts_at_zero[:, None], 0.0, means)),
+            (self.variances, variances),
+            (self.covariances, variances[:, None] * np.eye(self.dimension)),
+        ]
+        for parameter, value in starts:
+            if parameter is not None and parameter.trainable:
+                parameter.assign(value.astype(gpflow.default_float()))
 
     def _roots(self) -> tf.Tensor:
         """The Cholesky factors [Q, D, D] of the Σ_q."""
@@ -82,11 +105,23 @@ class SpectralMixture(FixedWidthKernel):
         mean = tf.linalg.matvec(moments, self.weights, transpose_a=True) / self._diagonal(None)
         return tf.math.rsqrt(mean) / (2 * math.pi)
 
-    def spectral_density(self, frequencies: Any) -> tf.Tensor:
+    def spectral_density(self, frequencies: TensorType) -> tf.Tensor:
         """S(s) = Σ_q ½ w_q [N(s | μ_q, Σ_q) + N(-s | μ_q, Σ_q)], from [..., D] to [...]."""
         s = self._inputs("frequencies", frequencies)[..., None, :]
         normals = tfp.distributions.MultivariateNormalTriL(self.means, self._roots())
         return 0.5 * tf.reduce_sum(self.weights * (normals.prob(s) + normals.prob(-s)), -1)
+
+    def spectral_curve(self, column: int) -> tuple[np.ndarray, np.ndarray]:
+        weights, means = self.weights.numpy(), self.means.numpy()[:, [column]]
+        variances = self.marginal_variances().numpy()[:, [column]]
+        centres, widths = np.abs(means), np.sqrt(variances)
+        visible = weights > 1e-5 * weights.sum()
+        reach = 1.1 * np.max((centres + 3 * widths)[visible])
+        # Peaks may be far narrower than any even grid, so each gets points of its own.
+        around = centres + widths * np.linspace(-6, 6, 101)
+        grid = np.union1d(np.linspace(0, reach, 400), around[(around > 0) & (around < reach)])
+        marginal = SpectralMixture(weights, means, variances)
+        return grid, marginal.spectral_density(grid[:, None]).numpy()
 
     def _matrix(self, X: tf.Tensor, X2: tf.Tensor | None) -> tf.Tensor:
         X2 = X if X2 is None else X2
@@ -138,7 +173,7 @@ def _mixture(
     return tf.reduce_sum(cosines * tf.exp(-distances), -3)
 
 
-def _covariance_parameter(covariances: Any, shape: tuple[int, ...]) -> gpflow.Parameter:
+def _covariance_parameter(covariances: ArrayLike, shape: tuple[int, ...]) -> gpflow.Parameter:
     matrices = checks.finite("covariances", covariances, (*shape, shape[1]))
     for q, matrix in enumerate(matrices):
         scales = np.sqrt(np.abs(matrix.diagonal())) + 1e-150

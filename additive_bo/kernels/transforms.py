@@ -1,11 +1,10 @@
 """Bijectors from the unconstrained variables that optimisers see to parameters."""
 
-from typing import Any
-
 import gpflow
 import numpy as np
 import tensorflow as tf
 import tensorflow_probability as tfp
+from numpy.typing import ArrayLike
 
 LOG_ZERO = -1000.0  # exp gives exactly 0 here, and GPflow wants a finite value
 
@@ -17,7 +16,7 @@ class Positive(tfp.bijectors.Bijector):
     zero in training. `scale` may be a variable, which then rescales the parameter.
     """
 
-    def __init__(self, unit: Any = 1.0, scale: tf.Variable | None = None, floor: float = 0.0):
+    def __init__(self, unit: ArrayLike = 1.0, scale: tf.Variable | None = None, floor: float = 0.0):
         super().__init__(forward_min_event_ndims=0, name="positive")
         self.unit, self.scale, self.floor = np.asarray(unit, np.float64), scale, floor
 

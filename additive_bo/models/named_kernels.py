@@ -5,6 +5,7 @@ Every prior is on a logarithm: of a lengthscale over its input's span, or a vari
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import gpflow
 import numpy as np
@@ -13,11 +14,12 @@ import tensorflow_probability as tfp
 from additive_bo import checks
 from additive_bo import kernels as K
 from additive_bo.kernels.base import LEVEL_LENGTHSCALE
+from additive_bo.kernels.capabilities import StartsFromData
 from additive_bo.kernels.orders import subset_totals
 from additive_bo.kernels.transforms import Positive, UnitInterval
 from additive_bo.models.inputs import Inputs
 from additive_bo.models.outputs import OutputScale
-from additive_bo.models.priors import Belief, UnconstrainedNormal, parameter
+from additive_bo.models.priors import Belief, parameter
 
 # Duvenaud et al. stop here too: higher orders cost time, and data rarely tell them apart.
 DEFAULT_MAX_ORDER = 10
@@ -121,53 +123,53 @@ def matern(recipe: Recipe) -> K.MixedMatern52:
     return kernel
 
 
+class _Role(NamedTuple):
+    """The priors of one component of a spectral mixture."""
+
+    log_weight: Belief
+    log_variance: Belief
+    has_frequency: bool = False
+
+
+def _roles(count: int, rows: int, dimension: int) -> list[_Role]:
+    """Each component keeps the role that `from_data` starts it in.
+
+    Left to itself, a fit explains a trend as half of a slow wave, which then turns back, and lets
+    cycles die away just past the data.
+    """
+    if count <= 2:
+        return [_Role(Belief(0.0, 4.0), Belief(0.0, 3.0), has_frequency=True)] * count
+    # An envelope of several spans acts as a low polynomial.
+    trend = _Role(Belief(9.0, 2.0), Belief(-2.5, 0.5))
+    cycle = _Role(Belief(0.0, 4.0), Belief(-1.5, 1.0), has_frequency=True)
+    smooth = _Role(Belief(-3.0, 2.0), Belief(0.0, 2.5))
+    rough = _Role(Belief(-2.0, 4.0), Belief(5.0 / dimension, 2.5))
+    # Free frequencies can fit noise, whatever their prior, so only as many as the data can bear
+    # are free: a cycle has D + 1 numbers to learn, and gets six rows for each.
+    cycles = min(count - 2, max(rows // (6 * (dimension + 1)), 1))
+    return [trend, *[cycle] * cycles, *[smooth] * (count - 2 - cycles), rough]
+
+
 def spectral_mixture(recipe: Recipe) -> K.SpectralMixture:
     count, spans = recipe.num_components, recipe.inputs.spans
     ones = np.ones((count, len(spans)))
+    roles = _roles(count, recipe.rows, len(spans))
     kernel = K.SpectralMixture(ones[:, 0], ones, ones)
-    # Left to itself, a fit explains a trend as half of a slow wave, which then turns back, and
-    # lets cycles die away just past the data. So the components have the roles that `from_data`
-    # starts them in. Each row is the mean and spread of a log weight, the spread of a frequency,
-    # and the mean and spread of a log variance.
-    trend = (9.0, 2.0, 0.1, -2.5, 0.5)  # an envelope of several spans acts as a low polynomial
-    line = (0.0, 4.0, 5000.0, -1.5, 1.0)
-    broad = (-2.0, 4.0, 0.1, 5.0 / len(spans), 2.5)
-    spare = (-3.0, 2.0, 0.1, 0.0, 2.5)
-    either = (0.0, 4.0, 5000.0, 0.0, 3.0)
-    # Free frequencies can fit noise, whatever their prior, so only as many as the data can bear
-    # are free. The spare components are smooth.
-    lines = min(count - 2, max(recipe.rows // (6 * (len(spans) + 1)), 1))
-    listed = [trend, *[line] * lines, *[spare] * (count - 2 - lines), broad]
-    roles = np.array(listed if count > 2 else [either] * count).T
-    kernel.weights = recipe.outputs.variance_parameter(Belief(*roles[:2]), ones[:, 0])
-    # Frequencies move in units of about a peak's width.
+    kernel.starts_at_zero = np.array([not role.has_frequency for role in roles])
+
+    means, spreads, _ = np.transpose([role.log_weight for role in roles])
+    kernel.weights = recipe.outputs.variance_parameter(Belief(means, spreads), ones[:, 0])
+
+    # Frequencies move in units of about a peak's width. They are held near zero, or all but free.
     unit = tfp.bijectors.Scale((0.05 / spans).astype(gpflow.default_float()))
-    kernel.means = parameter(Belief(0.0, roles[2, :, None]), unit, ones.shape)
+    spreads = np.where(kernel.starts_at_zero, 0.1, 5000.0)
+    kernel.means = parameter(Belief(0.0, spreads[:, None]), unit, ones.shape)
+
     # A variance of 1 in these units is an envelope whose lengthscale is √D spans.
     unit = Positive(1 / (len(spans) * (2 * np.pi * recipe.rbf_units) ** 2))
-    kernel.variances = parameter(Belief(*roles[3:, :, None]), unit, ones.shape)
+    means, spreads, _ = np.transpose([role.log_variance for role in roles])
+    kernel.variances = parameter(Belief(means[:, None], spreads[:, None]), unit, ones.shape)
     return kernel
-
-
-def start_from_data(
-    kernel: K.SpectralMixture, X: np.ndarray, Y: np.ndarray, rng: np.random.Generator
-) -> None:
-    """Move a spectral mixture's trainable parameters to a start that suits the data."""
-    start = K.SpectralMixture.from_data(X, Y, kernel.weights.shape[0], rng)
-    variances = start.variances.numpy()  # type: ignore[union-attr]
-    values = {
-        "weights": start.weights.numpy(),
-        "means": start.means.numpy(),
-        "variances": variances,
-        "covariances": variances[:, None] * np.eye(kernel.dimension),
-    }
-    if isinstance(kernel.means.prior, UnconstrainedNormal):
-        held = kernel.means.prior.precision.diagonal().reshape(kernel.means.shape) > 1
-        values["means"] = np.where(held, 0.0, values["means"])
-    for name, value in values.items():
-        target = getattr(kernel, name)
-        if target is not None and target.trainable:
-            target.assign(value)
 
 
 NAMED: dict[str, Callable[[Recipe], gpflow.kernels.Kernel]] = {
@@ -193,6 +195,6 @@ def build_kernel(
     if not isinstance(kernel, str) or kernel not in NAMED:
         raise ValueError(f"kernel must be a GPflow Kernel or one of {list(NAMED)}, got {kernel!r}")
     built = NAMED[kernel](recipe)
-    if isinstance(built, K.SpectralMixture):
-        start_from_data(built, *data, rng)
+    if isinstance(built, StartsFromData):
+        built.start_from_data(*data, rng)
     return built

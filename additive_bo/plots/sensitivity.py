@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from additive_bo.kernels import SpectralMixture
+from additive_bo.kernels.capabilities import HasSpectralCurve
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -155,23 +155,14 @@ def pareto_front(
     return ax
 
 
-def spectrum(kernel: SpectralMixture, ax: "Axes | None" = None, *, input: int = 0) -> "Axes":
+def spectrum(kernel: HasSpectralCurve, ax: "Axes | None" = None, *, input: int = 0) -> "Axes":
     """A spectral mixture's density along one `input`, with the others integrated out."""
-    if not isinstance(kernel, SpectralMixture):
+    if not isinstance(kernel, HasSpectralCurve):
         raise TypeError(f"kernel must be a SpectralMixture, got {type(kernel)}")
-    means, variances = (
-        kernel.means.numpy()[:, [input]],
-        kernel.marginal_variances().numpy()[:, [input]],
-    )
-    weights = kernel.weights.numpy()
-    # Peaks may be far narrower than any even grid, so each gets points of its own.
-    around = np.abs(means) + np.sqrt(variances) * np.linspace(-6, 6, 101)
-    reach = 1.1 * around[weights > 1e-5 * weights.sum(), 75].max()
-    s = np.union1d(np.linspace(0, reach, 400), around[(around > 0) & (around < reach)])
-    density = SpectralMixture(weights, means, variances).spectral_density(s[:, None]).numpy()
+    frequencies, density = kernel.spectral_curve(input)
     ax = ax or _subplots(figsize=(6, 3.2))
     floor = 1e-7 * density.max()
-    ax.semilogy(s, np.maximum(density, floor / 10))
+    ax.semilogy(frequencies, np.maximum(density, floor / 10))
     ax.set(xlabel="frequency (cycles per unit of input)", ylabel="spectral density")
     ax.set_ylim(floor, 3 * density.max())
     return ax

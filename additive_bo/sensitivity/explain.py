@@ -11,8 +11,8 @@ import tensorflow as tf
 from trieste.models.gpflow import GPflowPredictor
 from trieste.space import SearchSpace
 
-from additive_bo.kernels import AdditiveCombination, CategoricalMeasure, Measure
-from additive_bo.kernels.orthogonal import OrthogonalKernel
+from additive_bo.kernels import CategoricalMeasure, Measure
+from additive_bo.kernels.capabilities import HasAnova, measures_within
 from additive_bo.models.gpr import GPR
 from additive_bo.models.inputs import Inputs
 from additive_bo.models.posterior import Factors, Posterior, exact_factors
@@ -67,7 +67,7 @@ def analyse(surface: Surface, seed: int) -> Report:
     """The report on a surface, in closed form if it has one."""
     kernel, mean = surface.posterior.kernel, surface.posterior.mean_function
     if (
-        isinstance(kernel, OrthogonalKernel)
+        isinstance(kernel, HasAnova)
         and list(kernel.measures) == list(surface.measures)
         and np.array_equal(_active(kernel, len(surface.axes)), np.arange(len(surface.axes)))
         and isinstance(mean, gpflow.functions.Constant)
@@ -118,20 +118,8 @@ def _measures(model: Any, points: np.ndarray, search_space: SearchSpace | None) 
     if search_space is not None:
         return Inputs(points, search_space).measures
     measures = list((model.inputs if hasattr(model, "inputs") else Inputs(points, None)).measures)
-    own = _own_measures(model.kernel, np.arange(len(measures)))
+    own = measures_within(model.kernel, np.arange(len(measures)))
     return [own.get(d, measure) for d, measure in enumerate(measures)]
-
-
-def _own_measures(kernel: gpflow.kernels.Kernel, columns: np.ndarray) -> dict[int, Measure]:
-    """The measures of the orthogonal kernels within a kernel on these columns, by column."""
-    columns = columns[kernel.active_dims]
-    found: dict[int, Measure] = {}
-    if isinstance(kernel, OrthogonalKernel):
-        return dict(zip(columns.tolist(), kernel.measures, strict=True))
-    for d, part in enumerate(getattr(kernel, "kernels", ())):
-        combined = isinstance(kernel, AdditiveCombination)
-        found |= _own_measures(part, kernel.columns_for(d, columns) if combined else columns)
-    return found
 
 
 def _loo_r2(model: Any, posterior: Posterior, data: Sequence[tf.Tensor]) -> float | None:
