@@ -24,7 +24,8 @@ from trieste.observer import OBJECTIVE
 from trieste.space import Box, CategoricalSearchSpace, DiscreteSearchSpace, LinearConstraint
 
 import additive_bo as abo
-from additive_bo.space.sampling import Domain
+from additive_bo.space.from_trieste import from_trieste
+from additive_bo.space.sampling import sample
 from tests.problems import BOX, LOWER, NAMES, SPAN, bowl, observe, points
 from tests.references import assert_close
 
@@ -52,7 +53,9 @@ def optimise(observer, space, data, models, rule, **options):
 
 def loop(make_rule, space=BOX):
     def check(kernel, tmp_path):
-        data = observe(Domain(space).sample(8, np.random.default_rng(0)), lambda X: bowl(X[:, :2]))
+        data = observe(
+            sample(from_trieste(space), 8, np.random.default_rng(0)), lambda X: bowl(X[:, :2])
+        )
         observer = lambda X: observe(X.numpy(), lambda X: bowl(X[:, :2]))  # noqa: E731
         optimise(observer, space, data, build(kernel, data, space), make_rule())
 

@@ -17,10 +17,11 @@ from additive_bo import checks
 from additive_bo.acquisition.scores import terms as scores
 from additive_bo.acquisition.scores.hypervolume import Hypervolume
 from additive_bo.acquisition.scores.terms import Sum, Term
-from additive_bo.acquisition.search import SpaceExhaustedError, maximise
+from additive_bo.acquisition.search import maximise
 from additive_bo.models.arguments import Seed, generator
 from additive_bo.ops.runtime.threads import blas_threads_for
-from additive_bo.space.sampling import Domain
+from additive_bo.space.from_trieste import from_trieste
+from additive_bo.space.space import Space, SpaceExhaustedError
 from additive_bo.surrogate.model import Surrogate
 
 MAX_BATCH_SIZE = 1000
@@ -60,7 +61,10 @@ class Rule(AcquisitionRule):
 
     def __init__(self, search_space: SearchSpace, batch_size: int, seed: Seed) -> None:
         self.search_space, self.batch_size = search_space, batch_size
-        self.domain, self.rng = Domain(search_space), generator(seed)
+        self.domain = (
+            search_space if isinstance(search_space, Space) else from_trieste(search_space)
+        )
+        self.rng = generator(seed)
         self._pending = self._seen = np.empty((0, len(self.domain.lower)))
         self._hypervolume: Hypervolume | None = None
 
@@ -75,7 +79,7 @@ class Rule(AcquisitionRule):
     ) -> tf.Tensor:
         if datasets is None or OBJECTIVE not in models or OBJECTIVE not in datasets:
             raise ValueError(f"the rule needs a model and a dataset under the tag {OBJECTIVE!r}")
-        domain = self.domain if search_space is self.search_space else Domain(search_space)
+        domain = self.domain if search_space is self.search_space else from_trieste(search_space)
         observed = datasets[OBJECTIVE].query_points
         seen = np.asarray(observed, float)
         self._retire(seen)
@@ -102,7 +106,7 @@ class Rule(AcquisitionRule):
 
     def suggest(
         self,
-        domain: Domain,
+        domain: Space,
         models: Mapping[Tag, Any],
         datasets: Mapping[Tag, Dataset],
         pending: np.ndarray,
@@ -121,7 +125,7 @@ class Rule(AcquisitionRule):
                 Term(scores.log_feasibility, model, [100.0 if tag == FAILURE else 0.0])
                 for tag, model in limits.items()
             ]
-            good = domain.contains(known)
+            good = domain.contains(known, recorded=True)
             for term in terms:
                 good &= Sum(term)(known) > np.log(0.5)
             anchors = known[good]

@@ -1,23 +1,36 @@
-"""Maximising an acquisition function: mutations of good points, coordinate sweeps, then L-BFGS."""
+"""Maximising a score: mutations of good points, coordinate sweeps, then gradient ascent."""
 
+from functools import partial
 from typing import Protocol
 
 import numpy as np
-import tensorflow as tf
 from scipy import optimize
 
-from additive_bo.space.sampling import Domain, among
+from additive_bo.space import sampling
+from additive_bo.space.constraints import Nonlinear
+from additive_bo.space.discrete import among
+from additive_bo.space.repair import repair
+from additive_bo.space.space import Space, SpaceExhaustedError
 
-_ENUMERATION_LIMIT = 20_000
-_RANDOM, _MUTANTS, _SWEEP = 128, 384, 12
-_STARTS, _STEPS = 3, 15
+_MAX_ENUMERATED = 20_000  # points: up to here, a sure maximum is worth scoring them all
+# These sizes keep a search about as long as a refit.
+_RANDOM_POINTS = 128
+_MUTANTS = 384
+_SWEEP_POINTS = 12  # along each coordinate
+_POOL_SIZE = 64
+_ASCENTS = 3
+_ASCENT_STEPS = 15
+_SAME_BASIN = 0.05  # of every span: an ascent from so near a better point would find nothing new
+_FIRST_STEP = 0.02  # of every span: short enough to keep an ascent in its own basin
+# Where the constraints leave little room, so many further rounds of random points are tried.
+_RESCUE_ROUNDS = 50
+_RESCUE_POINTS = 20 * _RANDOM_POINTS
+_RESCUE_ASCENTS = 8
 
 
-class SpaceExhaustedError(RuntimeError):
-    """No feasible point is left to suggest."""
+class Maximand(Protocol):
+    """What the search maximises."""
 
-
-class Score(Protocol):
     def __call__(self, points: np.ndarray) -> np.ndarray:
         """The value at each point."""
 
@@ -28,143 +41,176 @@ class Score(Protocol):
 class _Pool:
     """Scored points, best first, none of them `excluded`."""
 
-    def __init__(self, score: Score, excluded: np.ndarray) -> None:
+    def __init__(self, score: Maximand, excluded: np.ndarray) -> None:
         self.score, self.excluded = score, excluded
         self.points, self.values = excluded[:0], np.empty(0)
+
+    def __len__(self) -> int:
+        return len(self.points)
 
     def add(self, points: np.ndarray) -> None:
         points = points[~among(points, self.excluded)]
         values = np.append(self.values, self.score(points))
         points = np.vstack([self.points, points])
-        order = np.argsort(-values, kind="stable")[:64]
+        order = np.argsort(-values, kind="stable")[:_POOL_SIZE]
         self.points, self.values = points[order], values[order]
 
     def distinct(self, count: int, spans: np.ndarray) -> np.ndarray:
         """The best points that are not all in one place."""
         chosen: list[np.ndarray] = []
-        near = np.zeros(len(self.points), bool)
+        near = np.zeros(len(self), bool)
         while len(chosen) < count and not near.all():
-            chosen.append(self.points[np.argmin(near)])
-            near |= np.abs((self.points - chosen[-1]) / spans).max(1) < 0.05
+            chosen.append(self.points[~near][0])
+            near |= np.abs((self.points - chosen[-1]) / spans).max(1) < _SAME_BASIN
         return np.array(chosen)
 
 
 def maximise(
-    score: Score,
-    domain: Domain,
+    score: Maximand,
+    space: Space,
     anchors: np.ndarray,
     excluded: np.ndarray,
     rng: np.random.Generator,
 ) -> np.ndarray:
     """The best point found that is not `excluded`. `anchors` are good points, best first."""
     pool = _Pool(score, excluded)
-    one_table = len(domain.choices) == 1 and not domain.continuous.any()
-    if one_table or domain.size <= _ENUMERATION_LIMIT:
-        pool.add(rng.permutation(domain.everything()))
+    is_one_table = len(space.choices) == 1 and not space.continuous.any()
+    if is_one_table or space.size <= _MAX_ENUMERATED:
+        pool.add(rng.permutation(sampling.all_points(space)))
     else:
-        pool.add(np.vstack([domain.sample(_RANDOM, rng), _mutants(domain, anchors, rng)]))
-        for _ in range(0 if len(pool.points) else 50):  # the constraints leave little room
-            pool.add(domain.sample(20 * _RANDOM, rng))
-            if len(pool.points):
-                break
-        if not len(pool.points) and domain.curved:
-            starts = domain.lower + rng.random((8, len(domain.lower))) * (
-                domain.upper - domain.lower
-            )
-            pool.add(_polish(score, domain, starts))
-        if len(pool.points):
-            for origin in (anchors[:1], None):
-                _sweep(pool, domain, pool.points[:1] if origin is None else origin, rng)
-            if domain.choices:
-                pool.add(_mutants(domain, pool.points[:_STARTS], rng))
-            if domain.continuous.any():
-                pool.add(_polish(score, domain, pool.distinct(_STARTS, domain.spans)))
-    if not len(pool.points):
+        random_points = sampling.sample(space, _RANDOM_POINTS, rng)
+        pool.add(np.vstack([random_points, _mutants(space, anchors, rng)]))
+        if not pool:
+            _find_feasible(pool, space, rng)
+        if pool:
+            _refine(pool, space, anchors, rng)
+    if not pool:
         raise SpaceExhaustedError("found no point that is both untried and within the constraints")
     return pool.points[0]
 
 
-def _mutants(domain: Domain, parents: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _find_feasible(pool: _Pool, space: Space, rng: np.random.Generator) -> None:
+    for _ in range(_RESCUE_ROUNDS):
+        pool.add(sampling.sample(space, _RESCUE_POINTS, rng))
+        if pool:
+            return
+    if space.nonlinear:  # an ascent moves into these, even from outside
+        starts = rng.uniform(space.lower, space.upper, (_RESCUE_ASCENTS, space.dimension))
+        pool.add(_polish(pool.score, space, starts))
+
+
+def _refine(pool: _Pool, space: Space, anchors: np.ndarray, rng: np.random.Generator) -> None:
+    if len(anchors):
+        _sweep(pool, space, anchors[0], rng)
+    _sweep(pool, space, pool.points[0], rng)
+    if space.choices:
+        pool.add(_mutants(space, pool.points[:_ASCENTS], rng))
+    if space.continuous.any():
+        pool.add(_polish(pool.score, space, pool.distinct(_ASCENTS, space.spans)))
+
+
+def _mutants(space: Space, parents: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Moves of every size, in anything from one coordinate to all, mostly of the best parents."""
     if not len(parents):
         return parents
-    shape = (_MUTANTS, parents.shape[1])
-    points = parents[np.minimum(rng.geometric(0.4, _MUTANTS), len(parents)) - 1]
+    shape = (_MUTANTS, space.dimension)
+    ranks = np.minimum(rng.geometric(0.4, _MUTANTS), len(parents))
     draws = rng.random(shape)
-    mask = (draws == draws.min(1, keepdims=True)) | (draws < shape[1] ** -rng.random((_MUTANTS, 1)))
-    steps = 10 ** rng.uniform(-2.5, -0.3, (_MUTANTS, 1)) * rng.standard_normal(shape)
-    return domain.repair(domain.move(points, mask, steps, rng))
+    # Each mutant has its own chance of moving a coordinate, log-uniform from 1/D to 1.
+    chances = space.dimension ** -rng.random((_MUTANTS, 1))
+    at_least_one = draws == draws.min(1, keepdims=True)
+    sizes = 10 ** rng.uniform(-2.5, -0.3, (_MUTANTS, 1))  # from 0.3% to half of a span
+    steps = sizes * rng.standard_normal(shape)
+    moved = sampling.move(space, parents[ranks - 1], at_least_one | (draws < chances), steps, rng)
+    return repair(space, moved)
 
 
-def _sweep(pool: _Pool, domain: Domain, origin: np.ndarray, rng: np.random.Generator) -> None:
+def _sweep(pool: _Pool, space: Space, origin: np.ndarray, rng: np.random.Generator) -> None:
     """Scan each coordinate alone, then apply the best moves together.
 
-    Where the model is additive, the gains add up, so this searches a grid of _SWEEP^D points.
+    Where the model is additive, the gains add up, so this searches the whole grid of the scans.
     """
-    if not len(origin):
-        return
-    dimension = origin.shape[1]
-    mask = np.repeat(np.eye(dimension, dtype=bool), _SWEEP, 0)
-    targets = (np.arange(_SWEEP) + rng.random((dimension, 1))).reshape(-1, 1) / _SWEEP
-    steps = targets - (origin - domain.lower) / domain.spans
-    moved = domain.move(np.repeat(origin, len(mask), 0), mask, steps, rng)
-    values = pool.score(moved).reshape(dimension, _SWEEP)
-    singles = moved[np.arange(dimension) * _SWEEP + values.argmax(1)]
-    combined = [origin[0]]
+    dimension = space.dimension
+    mask = np.repeat(np.eye(dimension, dtype=bool), _SWEEP_POINTS, 0)
+    targets = (np.arange(_SWEEP_POINTS) + rng.random((dimension, 1))) / _SWEEP_POINTS
+    steps = targets.reshape(-1, 1) - (origin - space.lower) / space.spans
+    moved = sampling.move(space, np.tile(origin, (len(mask), 1)), mask, steps, rng)
+    values = pool.score(moved).reshape(dimension, _SWEEP_POINTS)
+    best_moves = moved[np.arange(dimension) * _SWEEP_POINTS + values.argmax(1)]
+
+    point, combined = origin, []
     for d in np.argsort(-values.max(1)):
-        columns = next(
-            (c.columns for c in domain.choices if c.columns.start <= d < c.columns.stop), d
-        )
-        combined.append(combined[-1].copy())
-        combined[-1][columns] = singles[d, columns]
-    pool.add(domain.repair(np.vstack([singles, combined[2:] or singles[:0]])))
+        columns = _moving_with(space, d)
+        point = point.copy()
+        point[columns] = best_moves[d, columns]
+        combined.append(point)
+    # The first combination has a single move, so it is among the best moves already.
+    pool.add(repair(space, np.vstack([best_moves, *combined[1:]])))
 
 
-def _polish(score: Score, domain: Domain, starts: np.ndarray) -> np.ndarray:
+def _moving_with(space: Space, column: int) -> slice:
+    """The columns of a table change together."""
+    for choice in space.choices:
+        if choice.columns.start <= column < choice.columns.stop:
+            return choice.columns
+    return slice(column, column + 1)
+
+
+def _polish(score: Maximand, space: Space, starts: np.ndarray) -> np.ndarray:
     """Gradient ascent in the continuous coordinates. Without constraints, all starts go at once."""
-    if domain.constrained:
-        return domain.repair(np.vstack([_ascend(score, domain, start[None]) for start in starts]))
-    return domain.repair(_ascend(score, domain, starts))
+    matrix, _ = space.linear
+    if len(matrix) or space.nonlinear:
+        ends = np.vstack([_Ascent(score, space, start[None]).constrained() for start in starts])
+    else:
+        ends = _Ascent(score, space, starts).within_bounds()
+    return repair(space, ends)
 
 
-def _ascend(score: Score, domain: Domain, starts: np.ndarray) -> np.ndarray:
-    free = domain.continuous
-    # The first step has length 1 in these units, which keeps it in the start's own basin.
-    unit = 0.02 * domain.spans[free]
+class _Ascent:
+    """An ascent from `starts`. SciPy sees offsets from them, in units of the first step."""
 
-    def at(offsets: np.ndarray) -> np.ndarray:
-        points = starts.copy()
-        points[:, free] += offsets.reshape(len(starts), -1) * unit
+    def __init__(self, score: Maximand, space: Space, starts: np.ndarray) -> None:
+        self.score, self.space, self.starts = score, space, starts
+        self.free = space.continuous
+        self.unit = _FIRST_STEP * space.spans[self.free]
+
+    def _points(self, offsets: np.ndarray) -> np.ndarray:
+        points = self.starts.copy()
+        points[:, self.free] += offsets.reshape(len(points), -1) * self.unit
         return points
 
-    def loss(offsets: np.ndarray) -> tuple[float, np.ndarray]:
-        values, gradients = score.with_gradient(at(offsets))
-        return -values.sum(), -np.nan_to_num(gradients[:, free] * unit).ravel()
+    def _loss(self, offsets: np.ndarray) -> tuple[float, np.ndarray]:
+        values, gradients = self.score.with_gradient(self._points(offsets))
+        return -values.sum(), -np.nan_to_num(gradients[:, self.free] * self.unit).ravel()
 
-    sides = [((side - starts)[:, free] / unit).ravel() for side in (domain.lower, domain.upper)]
-    method: dict = {
-        "method": "L-BFGS-B",
+    def _run(self, **settings: object) -> np.ndarray:
+        lower, upper = (
+            ((bound - self.starts)[:, self.free] / self.unit).ravel()
+            for bound in (self.space.lower, self.space.upper)
+        )
+        bounds = optimize.Bounds(lower, upper)
+        result = optimize.minimize(self._loss, 0 * lower, jac=True, bounds=bounds, **settings)
+        return self._points(result.x)
+
+    def within_bounds(self) -> np.ndarray:
         # Near the top a score is rough with rounding, and a long line search finds nothing more.
-        "options": {"maxiter": _STEPS, "maxfun": _STEPS + 3, "maxls": 6, "ftol": 1e-5},
-    }
-    if domain.constrained:
+        options = {"maxiter": _ASCENT_STEPS, "maxfun": _ASCENT_STEPS + 3, "maxls": 6, "ftol": 1e-5}
+        return self._run(method="L-BFGS-B", options=options)
+
+    def constrained(self) -> np.ndarray:
+        """For a single start."""
         constraints = [
-            optimize.NonlinearConstraint(
-                lambda offsets, columns=columns, c=c: np.ravel(
-                    c.fun(tf.constant(at(offsets)[0, columns]))
-                ),
-                c.lb,
-                c.ub,
-            )
-            for columns, c in domain.curved
+            optimize.NonlinearConstraint(partial(self._values, c), c.lower, c.upper)
+            for c in self.space.nonlinear
         ]
-        for row, limits in zip(domain.matrix, domain.limits, strict=True):
-            if row[free].any():
+        for row, limits in zip(*self.space.linear, strict=True):
+            if row[self.free].any():
+                lower, upper = limits - row @ self.starts[0]
                 constraints.append(
-                    optimize.LinearConstraint(row[free] * unit, *limits - row @ starts[0])
+                    optimize.LinearConstraint(row[self.free] * self.unit, lower, upper)
                 )
-        method = {"method": "SLSQP", "constraints": constraints, "options": {"maxiter": 2 * _STEPS}}
-    result = optimize.minimize(
-        loss, np.zeros(len(sides[0])), jac=True, bounds=optimize.Bounds(*sides), **method
-    )
-    return at(result.x)
+        options = {"maxiter": 2 * _ASCENT_STEPS}
+        return self._run(method="SLSQP", constraints=constraints, options=options)
+
+    def _values(self, constraint: Nonlinear, offsets: np.ndarray) -> np.ndarray:
+        return constraint.values(self._points(offsets))

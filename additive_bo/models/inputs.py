@@ -1,18 +1,10 @@
 """What is known of each input: its measure, from the search space or else from the data."""
 
-from collections.abc import Collection, Iterator
-from typing import Any
-
 import gpflow
 import numpy as np
 import tensorflow as tf
-from trieste.space import (
-    CategoricalSearchSpace,
-    DiscreteSearchSpace,
-    GeneralDiscreteSearchSpace,
-    SearchSpace,
-    TaggedProductSearchSpace,
-)
+from gpflow.base import TensorType
+from trieste.space import SearchSpace
 
 from additive_bo import checks
 from additive_bo.kernels.measures import (
@@ -23,43 +15,32 @@ from additive_bo.kernels.measures import (
     Measure,
     UniformMeasure,
 )
+from additive_bo.space.from_trieste import from_trieste
+from additive_bo.space.parameters import Column
+from additive_bo.space.space import MAX_INPUTS, Space
 
-MAX_INPUTS = 1000
+type AnySpace = Space | SearchSpace
+
 _BINS = 12  # of a column with many values: its integrals cost this many terms for each point
-
-
-class Table(DiscreteSearchSpace):
-    """Candidate points, whose `categorical` columns hold the codes of unordered levels."""
-
-    def __init__(self, points: np.ndarray, categorical: Collection[int]) -> None:
-        super().__init__(tf.constant(points, tf.float64))
-        self.categorical = categorical
-
-
-class Levels(DiscreteSearchSpace):
-    """Sorted values of one input, each as likely as the stretch of the axis that is nearest it."""
-
-    def __init__(self, values: np.ndarray) -> None:
-        super().__init__(tf.constant(values[:, None], tf.float64))
-        self.weights = np.gradient(values) if len(values) > 1 else np.ones(1)
+_QUANTILES = 500 * _BINS  # that stand for a long list of unequally likely values
 
 
 class Inputs:
-    """The `measures` of the inputs, and their `levels` (0 if numeric), `centres` and `spans`."""
+    """The `measures` of the inputs, their `centres` and `spans`, and their numbers of `levels`.
 
-    def __init__(self, X: np.ndarray, space: SearchSpace | None) -> None:
+    A numeric input has 0 levels.
+    """
+
+    def __init__(self, X: np.ndarray, space: AnySpace | None) -> None:
         checks.count("the number of inputs", X.shape[1], 1, MAX_INPUTS)
         if space is None:
             self.measures = [_from_values(column) for column in X.T]
-        elif isinstance(space, SearchSpace):
-            self.measures = [m for factor in factors_of(space) for m in _from_space(factor)]
         else:
-            raise TypeError(f"search_space must be a Trieste SearchSpace or None, got {space!r}")
-        self.levels = np.array([len(getattr(m, "probabilities", ())) for m in self.measures])
-        self.centres = np.array([m.mean for m in self.measures])
-        # The width of the uniform density with the same spread.
-        spans = [np.sqrt(12) * m.spread or abs(m.mean) or 1.0 for m in self.measures]
-        self.spans = np.where(self.levels > 0, 1.0, spans)
+            space = space if isinstance(space, Space) else from_trieste(space, bounds_suffice=True)
+            self.measures = [_from_column(column) for column in space.columns]
+        self.levels = np.array([_count_levels(measure) for measure in self.measures])
+        self.centres = np.array([measure.mean for measure in self.measures])
+        self.spans = np.array([_span(measure) for measure in self.measures])
         self.check(X)
 
     def __len__(self) -> int:
@@ -72,7 +53,7 @@ class Inputs:
         known = (self.levels == 0) | ((np.round(X) == X) & (X >= 0) & (self.levels > X))
         checks.require("X", X, known, "a known category (a whole number from 0)")
 
-    def query(self, points: Any) -> tf.Tensor:
+    def query(self, points: TensorType) -> tf.Tensor:
         """Points [..., D] to predict at, as a tensor of GPflow's float type."""
         dtype = tf.as_dtype(gpflow.default_float())
         points = tf.cast(tf.convert_to_tensor(points, dtype_hint=dtype), dtype)
@@ -81,37 +62,30 @@ class Inputs:
         return tf.ensure_shape(points, [*points.shape[:-1], len(self)])
 
 
-def factors_of(space: SearchSpace) -> Iterator[SearchSpace]:
-    """The spaces, none of them a product, whose product is `space`."""
-    if isinstance(space, TaggedProductSearchSpace):
-        for tag in space.subspace_tags:
-            yield from factors_of(space.get_subspace(tag))
-    else:
-        yield space
+def _count_levels(measure: Measure) -> int:
+    return len(measure.probabilities) if isinstance(measure, CategoricalMeasure) else 0
 
 
-def _from_space(space: SearchSpace) -> list[Measure]:
-    if isinstance(space, CategoricalSearchSpace):
-        return [CategoricalMeasure(np.ones(len(tags))) for tags in space.tags]
-    if isinstance(space, Levels):
-        measure = EmpiricalMeasure(space.points, space.weights)
-        if len(measure.points) <= FEW_COMPONENTS:
-            return [measure]
-        return [_from_values(measure.from_uniform((np.arange(6000) + 0.5) / 6000))]
-    if isinstance(space, GeneralDiscreteSearchSpace):
-        categorical = space.categorical if isinstance(space, Table) else ()
-        return [
-            CategoricalMeasure(np.bincount(column.astype(int)))
-            if d in categorical
-            else _from_values(column)
-            for d, column in enumerate(np.asarray(space.points, float).T)
-        ]
-    # A collection of boxes has a row of bounds for each.
-    lower, upper = np.atleast_2d(space.lower).min(0), np.atleast_2d(space.upper).max(0)
-    return [
-        UniformMeasure(a, b) if a < b else EmpiricalMeasure([a])
-        for a, b in zip(lower, upper, strict=True)
-    ]
+def _span(measure: Measure) -> float:
+    """The width of the uniform density with the same spread, or any scale if there is none."""
+    if isinstance(measure, CategoricalMeasure):
+        return 1.0
+    if measure.spread > 0:
+        return np.sqrt(12) * measure.spread
+    return abs(measure.mean) or 1.0
+
+
+def _from_column(column: Column) -> Measure:
+    if column.values is None:
+        return UniformMeasure(column.lower, column.upper)
+    if not column.ordered:
+        return CategoricalMeasure(np.bincount(column.values.astype(int), column.weights))
+    if column.weights is None:
+        return _from_values(column.values)
+    measure = EmpiricalMeasure(column.values, column.weights)
+    if len(measure.points) <= FEW_COMPONENTS:
+        return measure
+    return _from_values(measure.from_uniform((np.arange(_QUANTILES) + 0.5) / _QUANTILES))
 
 
 def _from_values(values: np.ndarray) -> Measure:
@@ -119,4 +93,6 @@ def _from_values(values: np.ndarray) -> Measure:
     if len(np.unique(values)) <= FEW_COMPONENTS:
         return EmpiricalMeasure(values)
     bins = np.array_split(np.sort(values), _BINS)
-    return GaussianMixtureMeasure(*zip(*((len(b), b.mean(), b.var()) for b in bins), strict=True))
+    return GaussianMixtureMeasure(
+        [len(b) for b in bins], [b.mean() for b in bins], [b.var() for b in bins]
+    )

@@ -1,24 +1,71 @@
-"""Named parameters: their values, and the coordinates that the model sees."""
+"""Named parameters: their values, and the coordinates that the model and the search see."""
 
 import json
 import math
-from collections.abc import Iterable, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from trieste.space import Box, CategoricalSearchSpace, SearchSpace
 
 from additive_bo import checks
-from additive_bo.models.inputs import Levels
+
+# A parameter's value. Users index their params and compute with them, so no narrower type fits.
+type Value = Any
+type Params = dict[str, Value]
 
 MAX_CHOICES = 1000
-_LISTED_LEVELS = 20_000  # a finer grid is searched as a range, and rounded
+_MAX_LISTED_LEVELS = 20_000  # a finer grid is searched as a range, and rounded
+_SAME_LEVEL = 1e-6  # of a step: a value this near a level is that level, written with rounding
+
+
+class Column(NamedTuple):
+    """The coordinates that one parameter can take, from `lower` to `upper`.
+
+    With `values`, only those, each as likely as its entry in `weights`, or else equally. Unless
+    they are `ordered`, they are the codes 0, 1, … of categories. A grid that is too fine to list
+    has a function to the `nearest` of its coordinates instead.
+    """
+
+    lower: float
+    upper: float
+    values: np.ndarray | None = None
+    weights: np.ndarray | None = None
+    ordered: bool = True
+    nearest: Callable[[np.ndarray], np.ndarray] | None = None
+
+
+class Parameter(ABC):
+    """A kind of parameter. It maps the user's values to coordinates, which are floats, and back."""
+
+    log: bool = False  # whether the coordinate is the logarithm of the value
+    choices: list[Value] | None = None  # None unless the coordinate is a position in this list
+
+    @abstractmethod
+    def parse(self, value: object) -> Value:
+        """The value in its plain Python form. A ValueError's text follows the parameter's name."""
+
+    @abstractmethod
+    def encode_all(self, values: Sequence[Value]) -> np.ndarray:
+        """The coordinates of parsed values."""
+
+    @abstractmethod
+    def decode(self, coordinate: float) -> Value:
+        """The value at a coordinate."""
+
+    @abstractmethod
+    def column(self) -> Column:
+        """The coordinates that it can take."""
+
+    @abstractmethod
+    def arguments(self) -> dict[str, object]:
+        """The constructor's arguments as JSON values, which a study stores."""
 
 
 @dataclass(frozen=True)
-class Real:
+class Real(Parameter):
     """A number from `low` to `high`, both included.
 
     With `log`, it is searched and modelled on a log scale. With a `step`, its values are low,
@@ -44,7 +91,7 @@ class Real:
         if self.step is not None:
             checks.positive("step", self.step)
 
-    def _number(self, value: Any) -> Any:
+    def _number(self, value: Value) -> float:
         try:
             number = float(value)
         except (TypeError, ValueError):
@@ -53,7 +100,7 @@ class Real:
             raise ValueError(f"must be a finite number, got {value!r}")
         return number
 
-    def parse(self, value: Any) -> Any:
+    def parse(self, value: object) -> float:
         """The value in its plain Python form. It may lie outside the bounds."""
         number = self._number(value)
         if self.log and number <= 0:
@@ -65,53 +112,60 @@ class Real:
         """How many values there are."""
         if self.step is None:
             return 1 if self.low == self.high else math.inf
+        # 0.3 / 0.1 falls just short of 3, and must still count as three steps.
         return math.floor((self.high - self.low) / self.step + 1e-9) + 1
 
-    def _index(self, value: Any) -> Any:
-        return np.clip(np.round((value - self.low) / self.step), 0, self.levels - 1)
+    @property
+    def is_rounded(self) -> bool:
+        """Whether it has levels, but too many to list."""
+        return self.step is not None and self.levels > _MAX_LISTED_LEVELS
 
-    def _scaled(self, value: Any) -> Any:
-        return np.log(value) if self.log else np.asarray(value, float)
+    def _steps_to(self, values: np.ndarray) -> np.ndarray:
+        """The number of steps from `low` to the nearest level."""
+        return np.clip(np.round((values - self.low) / self.step), 0, self.levels - 1)
 
-    def unscaled(self, coordinate: Any) -> Any:
+    def _scaled(self, values: np.ndarray) -> np.ndarray:
+        return np.log(values) if self.log else values
+
+    def unscaled(self, coordinate: np.ndarray) -> np.ndarray:
         """Coordinates in the user's units, without rounding."""
         return np.exp(coordinate) if self.log else coordinate
 
     def nearest(self, coordinates: np.ndarray) -> np.ndarray:
         """The coordinates of the nearest levels of a stepped parameter."""
-        return self._scaled(self.low + self.step * self._index(self.unscaled(coordinates)))
+        return self._scaled(self.low + self._steps_to(self.unscaled(coordinates)) * self.step)
 
     def encode(self, value: float) -> float:
         """The coordinate. A level always has the same one, however its value was rounded."""
-        if self.step is not None:
-            level = self.low + self.step * self._index(value)
-            value = level if abs(level - value) < 1e-6 * self.step else value
-        return float(self._scaled(value))
+        return float(self.encode_all([value])[0])
 
-    def decode(self, coordinate: float) -> Any:
-        """The nearest value. Bounds and levels come back as the user would write them."""
-        value = float(self.unscaled(coordinate))
+    def encode_all(self, values: Sequence[float]) -> np.ndarray:
+        numbers = np.array(values, float)
         if self.step is not None:
-            level = Decimal(repr(self.low)) + int(self._index(value)) * Decimal(repr(self.step))
-            value = float(level)
-        for bound in (self.low, self.high):
-            if self.step is None and coordinate == self._scaled(bound):
-                value = bound
+            on_grid = self.low + self.step * self._steps_to(numbers)
+            numbers = np.where(abs(on_grid - numbers) < _SAME_LEVEL * self.step, on_grid, numbers)
+        return self._scaled(numbers)
+
+    def decode(self, coordinate: float) -> float:
+        """The nearest value. Bounds and levels come back as the user would write them."""
+        unrounded = self.unscaled(np.asarray(coordinate))
+        if self.step is not None:
+            steps = int(self._steps_to(unrounded))
+            value = float(Decimal(repr(self.low)) + steps * Decimal(repr(self.step)))
+        else:  # exp(log(bound)) may miss the bound in the last digit
+            bounds = [b for b in (self.low, self.high) if self._scaled(np.asarray(b)) == coordinate]
+            value = bounds[0] if bounds else float(unrounded)
         return self._number(min(max(value, self.low), self.high))
 
-    @property
-    def is_rounded(self) -> bool:
-        """Whether it has levels, but too many to list."""
-        return self.step is not None and self.levels > _LISTED_LEVELS
+    def column(self) -> Column:
+        if self.levels > _MAX_LISTED_LEVELS:
+            nearest = self.nearest if self.is_rounded else None
+            return Column(self.encode(self.low), self.encode(self.high), nearest=nearest)
+        values = self._scaled(self.low + (self.step or 0) * np.arange(self.levels, dtype=float))
+        return ordered_column(values)
 
-    def search_space(self) -> SearchSpace:
-        if self.levels > _LISTED_LEVELS:
-            return Box([self.encode(self.low)], [self.encode(self.high)])
-        values = self.low + (self.step or 0) * np.arange(self.levels)
-        return Levels(self._scaled(values))
-
-    def describe(self) -> dict[str, Any]:
-        return {"type": type(self).__name__.lower(), **asdict(self)}
+    def arguments(self) -> dict[str, object]:
+        return asdict(self)
 
 
 @dataclass(frozen=True)
@@ -120,25 +174,27 @@ class Integer(Real):
 
     step: int = 1
 
-    def _number(self, value: Any) -> int:
+    def _number(self, value: Value) -> int:
         number = super()._number(value)
         if not number.is_integer() or abs(number) >= 2**53:
             raise ValueError(f"must be a whole number below 2**53, got {value!r}")
         return int(number)
 
 
-class Categorical:
+class Categorical(Parameter):
     """One of some unordered `choices`, which may be any JSON values."""
 
-    def __init__(self, choices: Iterable[Any]) -> None:
-        if isinstance(choices, str | set | frozenset | Mapping) or not isinstance(
-            choices, Iterable
-        ):
+    choices: list[Value]
+    _max_choices: int | None = MAX_CHOICES
+
+    def __init__(self, choices: Iterable[Value]) -> None:
+        has_no_order = isinstance(choices, set | frozenset | Mapping)
+        if has_no_order or isinstance(choices, str) or not isinstance(choices, Iterable):
             raise TypeError(f"choices must be a list, got {choices!r}")
         self.choices = [_plain(choice) for choice in choices]
-        checks.count("the number of choices", len(self.choices), 1, MAX_CHOICES)
+        checks.count("the number of choices", len(self.choices), 1, self._max_choices)
         try:
-            self._codes = {_exact(choice): code for code, choice in enumerate(self.choices)}
+            self._codes = {_key(choice): code for code, choice in enumerate(self.choices)}
         except (TypeError, ValueError) as error:
             raise ValueError(
                 f"choices must be JSON values, got {self.choices!r}: {error}"
@@ -149,12 +205,12 @@ class Categorical:
     def __repr__(self) -> str:
         return f"Categorical({self.choices!r})"
 
-    def parse(self, value: Any) -> Any:
+    def parse(self, value: object) -> Value:
         """The choice that is meant. Text may differ from it in case and in outer spaces."""
         value = _plain(value)
         value = None if isinstance(value, float) and math.isnan(value) else value
         try:
-            return self.choices[self._codes[_exact(value)]]
+            return self.choices[self._codes[_key(value)]]
         except (KeyError, TypeError, ValueError):
             # Case matters to some choices, such as SMILES, so spaces alone are tried first.
             # An empty cell is not the level "none".
@@ -164,27 +220,28 @@ class Categorical:
                     return matches[0]
         raise ValueError(f"must be one of {self.choices!r}, got {value!r}")
 
-    def encode(self, value: Any) -> float:
-        return float(self._codes[_exact(value)])
+    def encode_all(self, values: Sequence[Value]) -> np.ndarray:
+        return np.array([self._codes[_key(value)] for value in values], float)
 
-    def decode(self, coordinate: float) -> Any:
+    def decode(self, coordinate: float) -> Value:
         return self.choices[round(coordinate)]
 
-    def search_space(self) -> SearchSpace:
-        return CategoricalSearchSpace(len(self.choices))
+    def column(self) -> Column:
+        codes = np.arange(len(self.choices), dtype=float)
+        return Column(codes[0], codes[-1], codes, ordered=False)
 
-    def describe(self) -> dict[str, Any]:
-        return {"type": "categorical", "choices": self.choices}
-
-
-type Parameter = Real | Categorical
+    def arguments(self) -> dict[str, object]:
+        return {"choices": self.choices}
 
 
-def from_description(description: Mapping[str, Any]) -> Parameter:
-    """The reverse of `describe`."""
-    fields = dict(description)
-    kinds: dict[str, Any] = {"real": Real, "integer": Integer, "categorical": Categorical}
-    return kinds[fields.pop("type")](**fields)
+# Every kind of parameter, under the name that stored studies know it by.
+KINDS: dict[str, type[Parameter]] = {"real": Real, "integer": Integer, "categorical": Categorical}
+
+
+def ordered_column(values: np.ndarray) -> Column:
+    """Sorted coordinates, each as likely as the stretch of the axis that is nearest to it."""
+    weights = np.gradient(values) if len(values) > 1 else np.ones(1)
+    return Column(values[0], values[-1], values, weights)
 
 
 def loose(text: str) -> str:
@@ -192,16 +249,20 @@ def loose(text: str) -> str:
     return text.strip().casefold()
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> Value:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _exact(value: Any) -> str:
+def _whole_as_int(value: Value) -> Value:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _key(value: Value) -> str:
     """A key that tells True from 1, but not 1 from 1.0, which tables turn into each other."""
-    whole = isinstance(value, float) and value.is_integer()
-    text = json.dumps(int(value) if whole else value, allow_nan=False)
-    return json.dumps(json.loads(text), sort_keys=True) if "{" in text else text
+    text = json.dumps(_whole_as_int(value), allow_nan=False)
+    may_hold_a_dict = "{" in text
+    return json.dumps(json.loads(text), sort_keys=True) if may_hold_a_dict else text
 
 
-def _text(value: Any) -> str:
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+def _text(value: Value) -> str:
+    return str(_whole_as_int(value))

@@ -1,187 +1,80 @@
-"""A study's search space: named parameters, tables of candidates, and known constraints."""
+"""The one search space that studies, models and rules all use."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from functools import cached_property
 
 import numpy as np
-from trieste.space import (
-    CategoricalSearchSpace,
-    GeneralDiscreteSearchSpace,
-    SearchSpace,
-    TaggedProductSearchSpace,
-)
 
 from additive_bo import checks
-from additive_bo.models.inputs import MAX_INPUTS, Table, factors_of
-from additive_bo.space.parameters import Categorical, Parameter, Real, from_description
-from additive_bo.space.sampling import Domain, among
+from additive_bo.space.constraints import Constraint, Linear, Nonlinear, Predicate
+from additive_bo.space.discrete import Choice
+from additive_bo.space.parameters import KINDS, Column, Parameter, Params, Value
 
-MAX_CANDIDATES = 200_000
-type Params = dict[str, Any]
+MAX_INPUTS = 1000
+# How far a point may break a linear constraint, as a share of the range of its left side.
+LINEAR_TOLERANCE = 1e-9
+_RECORDED_TOLERANCE = 1e-3  # for equalities: three recorded thirds may well add up to 0.999
+_NONLINEAR_TOLERANCE = 1e-7  # Trieste's own
 
-
-@dataclass(frozen=True)
-class Linear:
-    """The constraint lower ≤ Σ coefficients[name] · params[name] ≤ upper. Equal limits fix it."""
-
-    coefficients: Mapping[str, float]
-    lower: float = -math.inf
-    upper: float = math.inf
-
-    def __post_init__(self) -> None:
-        checks.finite("coefficients", list(self.coefficients.values()), (None,))
-        if not self.lower <= self.upper or (math.isinf(self.lower) and math.isinf(self.upper)):
-            raise ValueError(f"give a lower or an upper limit, in order; got {self}")
-
-    def __call__(self, params: Mapping[str, Any]) -> bool:
-        terms = [weight * params[name] for name, weight in self.coefficients.items()]
-        slack = 1e-8 * sum(map(abs, terms))
-        return self.lower - slack <= sum(terms) <= self.upper + slack
-
-    def describe(self) -> dict[str, Any]:
-        limits = {"lower": self.lower, "upper": self.upper}
-        finite = {side: float(limit) for side, limit in limits.items() if math.isfinite(limit)}
-        return {"coefficients": {n: float(c) for n, c in self.coefficients.items()}, **finite}
+# The only combinations that some neighbouring parameters may take: equally long columns, by name.
+type Table = Mapping[str, Sequence[Value]]
 
 
-type Constraint = Callable[[Params], bool]
+class SpaceExhaustedError(RuntimeError):
+    """No feasible point is left to suggest."""
 
 
+@dataclass(frozen=True, eq=False)
 class Space:
-    """Converts between params and the points of a Trieste `search_space` and its `domain`.
+    """Named parameters, tables of candidates and known constraints. It never changes.
 
-    Each of `tables` lists the only combinations that some neighbouring parameters may take.
+    Users see params, which are dicts. Models and the search see points, which are rows with one
+    coordinate for each parameter.
     """
 
-    def __init__(
-        self,
-        parameters: Mapping[str, Parameter],
-        tables: Sequence[Sequence[Params]] = (),
-        constraints: Sequence[Constraint] = (),
-        curved: Sequence[tuple[slice, Any]] = (),
-    ) -> None:
-        checks.count("the number of parameters", len(parameters), 1, MAX_INPUTS)
-        for name, parameter in parameters.items():
-            if not isinstance(name, str) or not isinstance(parameter, Real | Categorical):
-                raise TypeError(
-                    "a space maps names to Real, Integer or Categorical, "
-                    f"got {name!r}: {parameter!r}"
-                )
-        self.parameters, self.tables, self.constraints = dict(parameters), tables, list(constraints)
-        self.names = list(parameters)
-        factors = {name: parameter.search_space() for name, parameter in parameters.items()}
-        self._table_points = []
-        for rows in tables:
-            names = list(rows[0])
-            points = np.array([[parameters[n].encode(row[n]) for n in names] for row in rows])
-            self._table_points.append(([self.names.index(n) for n in names], points))
-            unordered = [i for i, n in enumerate(names) if isinstance(parameters[n], Categorical)]
-            factors = {n: f for n, f in factors.items() if n not in names[1:]}
-            factors[names[0]] = Table(points, unordered)
-        self.search_space = TaggedProductSearchSpace(list(factors.values()))
-        self.domain = Domain(self.search_space)
-        self.domain.curved.extend(curved)
-        for column, parameter in enumerate(parameters.values()):
-            if (
-                isinstance(parameter, Real)
-                and parameter.is_rounded
-                and self.domain.continuous[column]
-            ):
-                self.domain.roundings[column] = parameter.nearest
-        for constraint in constraints:
-            self._constrain(constraint)
+    parameters: Mapping[str, Parameter]
+    tables: tuple[Table, ...] = ()
+    constraints: tuple[Constraint, ...] = ()
 
-    def _constrain(self, constraint: Constraint) -> None:
-        if not callable(constraint):
-            raise TypeError(f"a constraint must be a Linear or a function, got {constraint!r}")
+    def __post_init__(self) -> None:
+        checks.count("the number of parameters", len(self.parameters), 1, MAX_INPUTS)
+        for name, parameter in self.parameters.items():
+            if not isinstance(name, str) or not isinstance(parameter, tuple(KINDS.values())):
+                kinds = ", ".join(kind.__name__ for kind in KINDS.values())
+                raise TypeError(f"a space maps names to {kinds}; got {name!r}: {parameter!r}")
+        object.__setattr__(self, "parameters", dict(self.parameters))
+        for constraint in self.constraints:
+            self._check(constraint)
+
+    def _check(self, constraint: Constraint) -> None:
         if isinstance(constraint, Linear):
-            used = [self.parameters.get(name) for name in constraint.coefficients]
-            if not all(isinstance(parameter, Real) for parameter in used):
+            numeric = [name for name, p in self.parameters.items() if p.choices is None]
+            if not set(constraint.coefficients) <= set(numeric):
                 raise ValueError(f"{constraint} must name numeric parameters among {self.names}")
-            if not any(isinstance(parameter, Real) and parameter.log for parameter in used):
-                row = [constraint.coefficients.get(name, 0.0) for name in self.names]
-                self.domain.constrain(np.array([row]), constraint.lower, constraint.upper)
-                return
-            if constraint.lower == constraint.upper:
+            if constraint.lower == constraint.upper and not self._is_flat(constraint):
                 raise ValueError(f"an equality cannot hold log-scaled parameters, got {constraint}")
-        self.domain.filters.append(_Filter(self.parameters, constraint))
+        elif not isinstance(constraint, Nonlinear) and not callable(constraint):
+            raise TypeError(f"a constraint must be a Linear or a function, got {constraint!r}")
 
-    @classmethod
-    def of(cls, space: Any, constraints: Sequence[Constraint]) -> "Space":
-        """From a mapping of parameters, a DataFrame of candidates, or a Trieste space."""
-        if isinstance(space, Space):
-            return space
-        if isinstance(space, Mapping):
-            return cls(space, (), constraints)
-        if isinstance(space, SearchSpace):
-            return cls._of_trieste(space, constraints)
-        if not hasattr(space, "columns"):
-            raise TypeError(
-                f"space must be a dict of parameters, a DataFrame or a Trieste space, got {space!r}"
-            )
-        from additive_bo.study.tables import infer_parameters, read_rows
+    def _is_flat(self, constraint: Linear) -> bool:
+        """Whether it is linear in the coordinates too."""
+        return not any(self.parameters[name].log for name in constraint.coefficients)
 
-        checks.count("the number of candidates", len(space), 1, MAX_CANDIDATES)
-        parameters = infer_parameters(space)
-        rows = read_rows(space, {name: p.parse for name, p in parameters.items()})
-        return cls(parameters, [rows], constraints)
+    @property
+    def names(self) -> list[str]:
+        return list(self.parameters)
 
-    @classmethod
-    def _of_trieste(cls, space: SearchSpace, constraints: Sequence[Constraint]) -> Self:
-        domain = Domain(space)
-        names = [f"x{d}" for d in range(len(domain.lower))]
-        parameters: dict[str, Parameter] = {
-            name: Real(low, high)
-            for name, low, high in zip(names, domain.lower, domain.upper, strict=True)
-        }
-        tables, start = [], 0
-        for factor in factors_of(space):
-            own = names[start : start + int(factor.dimension)]
-            start += len(own)
-            if isinstance(factor, CategoricalSearchSpace):
-                parameters.update(zip(own, map(Categorical, factor.tags), strict=True))
-            elif isinstance(factor, GeneralDiscreteSearchSpace):
-                points = np.asarray(factor.points, float).tolist()
-                tables.append([dict(zip(own, point, strict=True)) for point in points])
-        linear = [
-            Linear({names[d]: row[d] for d in np.flatnonzero(row)}, *limits)
-            for row, limits in zip(domain.matrix.tolist(), domain.limits.tolist(), strict=True)
-        ]
-        return cls(parameters, tables, [*linear, *constraints], domain.curved)
+    @property
+    def dimension(self) -> int:
+        return len(self.parameters)
 
-    def describe(self) -> dict[str, Any]:
-        """The space as JSON values. Functions cannot be stored, so they are only counted."""
-        linear = [c.describe() for c in self.constraints if isinstance(c, Linear)]
-        return {
-            "parameters": [{"name": n, **p.describe()} for n, p in self.parameters.items()],
-            "tables": [
-                {"columns": list(rows[0]), "rows": [list(row.values()) for row in rows]}
-                for rows in self.tables
-            ],
-            "linear_constraints": linear,
-            "constraint_functions": len(self.constraints) - len(linear) + len(self.domain.curved),
-        }
+    # Between params and points.
 
-    @classmethod
-    def from_description(cls, stored: Mapping[str, Any], functions: Sequence[Constraint]) -> Self:
-        """The reverse of `describe`, given the constraint functions."""
-        parameters = {
-            entry["name"]: from_description({k: v for k, v in entry.items() if k != "name"})
-            for entry in stored["parameters"]
-        }
-        tables = [
-            [dict(zip(table["columns"], row, strict=True)) for row in table["rows"]]
-            for table in stored["tables"]
-        ]
-        linear = [Linear(**entry) for entry in stored["linear_constraints"]]
-        others = [f for f in functions if not (isinstance(f, Linear) and f in linear)]
-        return cls(parameters, tables, [*linear, *others])
-
-    def parse(self, params: Mapping[str, Any]) -> Params:
+    def parse(self, params: Mapping[str, object]) -> Params:
         """Params in their plain form. They may lie outside the bounds."""
-        if set(params) != set(self.names):
+        if params.keys() != self.parameters.keys():
             raise ValueError(f"params must have the names {self.names}, got {list(params)}")
         parsed = {}
         for name, parameter in self.parameters.items():
@@ -191,32 +84,131 @@ class Space:
                 raise ValueError(f"parameter {name!r} {error}") from None
         return parsed
 
-    def encode(self, params: Params) -> np.ndarray:
-        return np.array([p.encode(params[name]) for name, p in self.parameters.items()])
+    def encode(self, rows: Sequence[Params]) -> np.ndarray:
+        """The points [N, D] of parsed params."""
+        columns = [p.encode_all([row[name] for row in rows]) for name, p in self.parameters.items()]
+        return np.column_stack(columns)
 
     def decode(self, point: np.ndarray) -> Params:
-        return _decode(self.parameters, point)
+        """The params at one point."""
+        pairs = zip(self.parameters.items(), point, strict=True)
+        return {name: parameter.decode(coordinate) for (name, parameter), coordinate in pairs}
 
-    def allows(self, points: np.ndarray) -> np.ndarray:
-        """Which points are within the bounds, the tables and the constraints."""
-        inside = self.domain.contains(points)
-        for columns, candidates in self._table_points:
-            inside &= among(points[:, columns], candidates)
+    # The shape of the space, in coordinates.
+
+    @cached_property
+    def _listed(self) -> dict[str, np.ndarray]:
+        """The coordinates in each column of the tables."""
+        columns = {name: values for table in self.tables for name, values in table.items()}
+        return {name: self.parameters[name].encode_all(v) for name, v in columns.items()}
+
+    @cached_property
+    def columns(self) -> tuple[Column, ...]:
+        """What each parameter can take. In a table, that is its entry in every row."""
+        columns = []
+        for name, parameter in self.parameters.items():
+            if name in self._listed:
+                values, ordered = self._listed[name], parameter.choices is None
+                columns.append(Column(values.min(), values.max(), values, ordered=ordered))
+            else:
+                columns.append(parameter.column())
+        return tuple(columns)
+
+    @cached_property
+    def choices(self) -> tuple[Choice, ...]:
+        """The discrete part: one choice for each table, and for each other listed column."""
+        tables = {next(iter(table)): table for table in self.tables}
+        choices = []
+        for d, (name, column) in enumerate(zip(self.names, self.columns, strict=True)):
+            if name in tables:
+                rows = np.unique(np.column_stack([self._listed[n] for n in tables[name]]), axis=0)
+                choices.append(Choice.of(d, rows, column.ordered and rows.shape[1] == 1, None))
+            elif name not in self._listed and column.values is not None:
+                choices.append(Choice.of(d, column.values[:, None], column.ordered, column.weights))
+        return tuple(choices)
+
+    @cached_property
+    def roundings(self) -> dict[int, Callable[[np.ndarray], np.ndarray]]:
+        """For each column on a grid, listed or not, the map to the nearest of its coordinates."""
+        listed = {choice.columns.start: choice.nearest for choice in self.choices if choice.ordered}
+        return listed | {d: c.nearest for d, c in enumerate(self.columns) if c.nearest is not None}
+
+    @cached_property
+    def lower(self) -> np.ndarray:
+        return _read_only([column.lower for column in self.columns])
+
+    @cached_property
+    def upper(self) -> np.ndarray:
+        return _read_only([column.upper for column in self.columns])
+
+    @cached_property
+    def spans(self) -> np.ndarray:
+        """The widths of the columns, with 1 for a fixed one, so that they can divide."""
+        return _read_only(np.where(self.lower < self.upper, self.upper - self.lower, 1.0))
+
+    @cached_property
+    def continuous(self) -> np.ndarray:
+        """Which columns a gradient can move."""
+        return _read_only([column.values is None for column in self.columns])
+
+    @property
+    def size(self) -> float:
+        """How many points there are, if the constraints are ignored."""
+        return math.inf if self.continuous.any() else math.prod(len(c.rows) for c in self.choices)
+
+    # The constraints, sorted by what the search can do with them.
+
+    @cached_property
+    def linear(self) -> tuple[np.ndarray, np.ndarray]:
+        """A matrix [C, D] and limits [C, 2], with limits[:, 0] ≤ matrix @ point ≤ limits[:, 1]."""
+        flat = [c for c in self.constraints if isinstance(c, Linear) and self._is_flat(c)]
+        matrix = np.array([[c.coefficients.get(n, 0) for n in self.names] for c in flat], float)
+        limits = np.array([[c.lower, c.upper] for c in flat], float)
+        return _read_only(matrix.reshape(-1, self.dimension)), _read_only(limits.reshape(-1, 2))
+
+    @cached_property
+    def nonlinear(self) -> tuple[Nonlinear, ...]:
+        return tuple(c for c in self.constraints if isinstance(c, Nonlinear))
+
+    @cached_property
+    def _predicates(self) -> tuple[Predicate, ...]:
+        others = [c for c in self.constraints if not isinstance(c, Nonlinear)]
+        return tuple(c for c in others if not (isinstance(c, Linear) and self._is_flat(c)))
+
+    def meets_linear(self, points: np.ndarray, tolerance: float | np.ndarray) -> np.ndarray:
+        """Which points meet the `linear` constraints."""
+        matrix, limits = self.linear
+        values, slack = points @ matrix.T, tolerance * (np.abs(matrix) @ self.spans)
+        return np.all((values >= limits[:, 0] - slack) & (values <= limits[:, 1] + slack), 1)
+
+    def contains(self, points: np.ndarray, *, recorded: bool = False) -> np.ndarray:
+        """Which points are within the bounds and the constraints. They may be off any grid.
+
+        Points that a user `recorded` were rounded, so they need to meet equalities only roughly.
+        """
+        slack = LINEAR_TOLERANCE * self.spans
+        inside = np.all((points >= self.lower - slack) & (points <= self.upper + slack), 1)
+        lowest, highest = self.linear[1].T
+        tolerance = np.where(recorded & (lowest == highest), _RECORDED_TOLERANCE, LINEAR_TOLERANCE)
+        inside &= self.meets_linear(points, tolerance)
+        for constraint in self.nonlinear:
+            if inside.any():
+                values = constraint.values(points[inside])
+                margin = np.minimum(values - constraint.lower, constraint.upper - values)
+                inside[inside] = margin >= -_NONLINEAR_TOLERANCE
+        for predicate in self._predicates:
+            inside[inside] = [_verdict(predicate, self.decode(point)) for point in points[inside]]
         return inside
 
 
-def _decode(parameters: Mapping[str, Parameter], point: np.ndarray) -> Params:
-    return {name: p.decode(x) for (name, p), x in zip(parameters.items(), point, strict=True)}
+def _verdict(predicate: Predicate, params: Params) -> bool:
+    verdict = predicate(params)
+    if not isinstance(verdict, bool | np.bool_):
+        raise TypeError(f"a constraint function must return True or False, got {verdict!r}")
+    return verdict
 
 
-@dataclass(frozen=True)
-class _Filter:
-    parameters: Mapping[str, Parameter]
-    allows: Constraint
-
-    def __call__(self, points: np.ndarray) -> np.ndarray:
-        verdicts = [self.allows(_decode(self.parameters, point)) for point in points]
-        for verdict in verdicts:
-            if not isinstance(verdict, bool | np.bool_):
-                raise TypeError(f"a constraint function must return True or False, got {verdict!r}")
-        return np.array(verdicts, bool)
+def _read_only(values: Sequence[float] | np.ndarray) -> np.ndarray:
+    array = np.array(values)
+    array.flags.writeable = False
+    return array

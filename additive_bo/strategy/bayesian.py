@@ -17,7 +17,8 @@ from trieste.types import Tag
 from additive_bo.acquisition.rule import FAILURE, Rule, members
 from additive_bo.acquisition.search import maximise
 from additive_bo.models.warp import without_penalties
-from additive_bo.space.sampling import among
+from additive_bo.space import sampling
+from additive_bo.space.discrete import among
 from additive_bo.space.space import Space
 from additive_bo.study.trial import Trial
 from additive_bo.surrogate.builder import SPARSE_FROM, build_model
@@ -61,8 +62,7 @@ class Suggester:
 
     def __init__(self, space: Space, signs: np.ndarray, kernel: Any, seed: int) -> None:
         self.space, self.signs, self.kernel, self.seed = space, signs, kernel, seed
-        self._rule = _StudyRule(space.search_space, 1, seed)
-        self._rule.domain = space.domain
+        self._rule = _StudyRule(space, 1, seed)
         self._loop: AskTellOptimizer | None = None
         self._fitted_to = 0
         self._sparse = False
@@ -83,10 +83,10 @@ class Suggester:
         return self._fitted(trials, points).ask().numpy()[0]
 
     def _design_point(self, number: int, tried: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        domain = self.space.domain
+        domain = self.space
         sobol = qmc.Sobol(len(domain.lower), rng=np.random.default_rng(self.seed))
         unit = sobol.random_base2(max(number.bit_length(), 1))[number : number + 1]
-        for candidates in (domain.from_unit(unit), domain.sample(64, rng)):
+        for candidates in (sampling.from_unit(domain, unit), sampling.sample(domain, 64, rng)):
             untried = candidates[~among(candidates, tried)]
             if len(untried):
                 return untried[0]
@@ -108,7 +108,7 @@ class Suggester:
         else:
             models |= {t: self._model(t, d, sparse) for t, d in datasets.items() if t not in models}
             self._loop = AskTellOptimizer(
-                self.space.search_space, datasets, models, self._rule, track_data=False
+                self.space, datasets, models, self._rule, track_data=False
             )
         self._fitted_to, self._sparse = len(finished), sparse
         return self._loop
@@ -130,7 +130,7 @@ class Suggester:
         return datasets
 
     def _model(self, tag: Tag, data: Dataset, sparse: bool) -> Any:
-        X, space = data.query_points, self.space.search_space
+        X, space = data.query_points, self.space
         if tag == FAILURE:
             return build_model(data, space, "matern", sparse=sparse, seed=self.seed)
         # A warp sharpens the lowest values, but a constraint's limit and a front lie elsewhere.

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from additive_bo import checks
+from additive_bo.space.description import describe
 from additive_bo.space.space import Space
 from additive_bo.study.storage import Storage, StorageError
 from additive_bo.study.trial import Trial
@@ -25,7 +26,7 @@ class Ledger:
     def __init__(
         self, space: Space, directions: list[str], seed: int, path: str | os.PathLike[str] | None
     ) -> None:
-        settings = {"space": space.describe(), "directions": directions, "seed": seed}
+        settings = {"space": describe(space), "directions": directions, "seed": seed}
         self._storage, self._space = Storage(path, settings), space
         stored, given = map(_comparable, (self._storage.settings, json.loads(json.dumps(settings))))
         for key in stored | given:
@@ -45,7 +46,7 @@ class Ledger:
     def _refresh(self) -> None:
         for trial in self._storage.changes():
             params = self._space.parse(trial.params)
-            self._points[trial.number] = self._space.encode(params)
+            self._points[trial.number] = self._space.encode([params])[0]
             self._trials[trial.number] = replace(trial, params=params)
             if trial.state == "complete":
                 self._measured = set(trial.constraints)

@@ -12,8 +12,9 @@ from typing import Any
 from tqdm.auto import tqdm
 
 from additive_bo import checks
-from additive_bo.acquisition.search import SpaceExhaustedError
-from additive_bo.space.space import Constraint, Params
+from additive_bo.space.constraints import Constraint
+from additive_bo.space.parameters import Params
+from additive_bo.space.space import SpaceExhaustedError
 from additive_bo.study.ledger import MAX_TRIALS
 from additive_bo.study.study import Study
 from additive_bo.study.trial import Trial

@@ -13,13 +13,15 @@ from trieste.acquisition.multi_objective import non_dominated
 
 from additive_bo import checks
 from additive_bo.acquisition.rule import MAX_BATCH_SIZE
-from additive_bo.acquisition.search import SpaceExhaustedError
 from additive_bo.sensitivity.explain import analyse, surface_of
 from additive_bo.sensitivity.report import Report
 from additive_bo.sensitivity.surface import Axis
-from additive_bo.space.parameters import Real
-from additive_bo.space.space import Constraint, Params, Space
+from additive_bo.space.constraints import Constraint
+from additive_bo.space.description import from_description
+from additive_bo.space.parameters import Params, Real
+from additive_bo.space.space import SpaceExhaustedError
 from additive_bo.strategy.bayesian import Suggester
+from additive_bo.study.arguments import as_space
 from additive_bo.study.ledger import Ledger
 from additive_bo.study.storage import Storage
 from additive_bo.study.trial import Result, Trial, failure, outcome
@@ -60,7 +62,7 @@ class Study:
         if not self.directions or not set(self.directions) <= set(_SIGNS):
             raise ValueError(f"direction must be 'minimize' or 'maximize', got {direction!r}")
         check_kernel(kernel)
-        self.space = Space.of(space, constraints)
+        self.space = as_space(space, constraints)
         seed = None if seed is None else checks.count("seed", seed, 0)
         new_seed = secrets.randbits(32) if seed is None else seed
         self._ledger = Ledger(self.space, self.directions, new_seed, storage)
@@ -79,7 +81,7 @@ class Study:
     ) -> Self:
         """Open a stored study. Constraint functions are not stored, so give those again."""
         settings = Storage(storage, None).settings
-        space = Space.from_description(settings["space"], constraints)
+        space = from_description(settings["space"], constraints)
         return cls(space, settings["directions"], None, storage, kernel)
 
     def __repr__(self) -> str:
@@ -118,7 +120,7 @@ class Study:
                 point = self._suggester.suggest(trials, points)
                 with self._ledger.transaction():
                     gaps = np.abs(self._ledger.read()[1][len(trials) :] - point)
-                    if not np.all(gaps < _CLASH * self.space.domain.spans, 1).any():
+                    if not np.all(gaps < _CLASH * self.space.spans, 1).any():
                         return self._ledger.append([{"params": self.space.decode(point)}])[0]
 
     def tell(
@@ -186,7 +188,9 @@ class Study:
         trials, points = self._ledger.read()
         return [
             trial
-            for trial, allowed in zip(trials, self.space.allows(points), strict=True)
+            for trial, allowed in zip(
+                trials, self.space.contains(points, recorded=True), strict=True
+            )
             if allowed
             and trial.state == "complete"
             and max(trial.constraints.values(), default=0) <= 0

@@ -6,8 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from additive_bo import checks
 from additive_bo.space.parameters import Categorical, Integer, Parameter, Real, loose
+from additive_bo.space.space import Space
 from additive_bo.study.trial import Trial
+
+MAX_CANDIDATES = 200_000
 
 
 def read_rows(table: pd.DataFrame, parsers: Mapping[str, Callable[[Any], Any]]) -> list[dict]:
@@ -35,7 +39,15 @@ def _position(table: pd.DataFrame, name: str) -> int:
     raise ValueError(f"the table needs exactly one column {name!r}, got {list(table.columns)}")
 
 
-def infer_parameters(table: pd.DataFrame) -> dict[str, Parameter]:
+def space_of_candidates(table: pd.DataFrame) -> Space:
+    """The space whose only points are the rows of a table."""
+    checks.count("the number of candidates", len(table), 1, MAX_CANDIDATES)
+    parameters = _infer_parameters(table)
+    rows = read_rows(table, {name: p.parse for name, p in parameters.items()})
+    return Space(parameters, ({name: [row[name] for row in rows] for name in parameters},))
+
+
+def _infer_parameters(table: pd.DataFrame) -> dict[str, Parameter]:
     """A parameter for each column of a table of candidates: numbers are ordered, the rest not."""
     parameters: dict[str, Parameter] = {}
     for name, column in table.dropna(how="all").items():

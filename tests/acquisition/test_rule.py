@@ -16,7 +16,8 @@ from trieste.space import (
 import additive_bo as abo
 from additive_bo.acquisition.scores.terms import log_unit_improvement
 from additive_bo.acquisition.search import maximise
-from additive_bo.space.sampling import Domain
+from additive_bo.space.from_trieste import from_trieste
+from additive_bo.space.sampling import sample
 from tests.problems import BOX, SPAN, observe, points
 
 
@@ -49,7 +50,7 @@ def test_the_search_solves_a_separable_score_with_many_peaks(rng):
             return (0.2 * np.cos(15 * t) - 4 * t**2).sum(1), -3 * np.sin(15 * t) - 8 * t
 
     none = np.empty((0, 30))
-    best = maximise(Ripples(), Domain(Box([0.0] * 30, [1.0] * 30)), none, none, rng)
+    best = maximise(Ripples(), from_trieste(Box([0.0] * 30, [1.0] * 30)), none, none, rng)
     np.testing.assert_allclose(best, np.linspace(0.1, 0.9, 30), atol=1e-3)
 
 
@@ -68,7 +69,7 @@ def test_mixed_inputs(rng):
     def cost(X):
         return ((X[:, 0] - 0.7) ** 2 + (X[:, 1] - 13) ** 2 / 200 + 0.3 * (X[:, 2] != 2))[:, None]
 
-    X, Y = run(space, cost, Domain(space).sample(8, rng), 8, batch_size=3)
+    X, Y = run(space, cost, sample(from_trieste(space), 8, rng), 8, batch_size=3)
     assert np.all(space.contains(X))
     assert len(np.unique(X, axis=0)) == 32
     assert Y.min() < 1e-3
@@ -86,7 +87,7 @@ def test_known_constraints(constraint, best, rng):
     X, _ = run(
         space,
         lambda X: ((X - 0.9) ** 2).sum(1, keepdims=True),
-        Domain(space).sample(30, rng)[:6],
+        sample(from_trieste(space), 30, rng)[:6],
         10,
         kernel="matern",
     )

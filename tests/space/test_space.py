@@ -15,8 +15,7 @@ def test_values_stay_in_bounds_and_survive_a_round_trip(seed):
     step = (high - low) / rng.choice([3.3, 10, 1e6])
     whole = abo.Integer(int(low) + 1, int(high) + 9, log, int(rng.integers(1, 4)))
     for parameter in (abo.Real(low, high, log), abo.Real(low, high, log, step), whole):
-        space = parameter.search_space()
-        ends = np.ravel([space.lower, space.upper])
+        ends = parameter.column()[:2]
         values = [parameter.decode(c) for c in (*ends, *rng.uniform(*ends, 20))]
         assert values[0] == parameter.low
         assert all(parameter.low <= v <= parameter.high for v in values)
