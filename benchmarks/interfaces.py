@@ -95,7 +95,7 @@ def models(python: str | None) -> None:
     from trieste.space import Box
 
     import additive_bo as abo
-    from additive_bo.models.named_kernels import NAMED
+    from additive_bo.models.names import KERNEL_NAMES
     from benchmarks.textbook import TextbookAdditive
 
     def with_gradient(kernel: gpflow.kernels.Kernel, X: np.ndarray) -> float:
@@ -107,11 +107,12 @@ def models(python: str | None) -> None:
 
         return milliseconds(partial(step, tf.constant(X)), 0.3)
 
-    print_header("matrix and gradient: N, D", *NAMED, "textbook additive")
+    print_header("matrix and gradient: N, D", *KERNEL_NAMES, "textbook additive")
     for N, D in [(10, 1), (300, 7), (100, 100), (1500, 5)]:
         data, space = regression_data(N, D), Box([0.0] * D, [1.0] * D)
         kernels = [
-            abo.build_gpr(data, space, n, max_order=3, num_components=4).kernel for n in NAMED
+            abo.build_gpr(data, space, n, max_order=3, num_components=4).kernel
+            for n in KERNEL_NAMES
         ]
         kernels.append(TextbookAdditive(D, min(D, 3)))
         print_row(f"{N}, {D}", *(with_gradient(kernel, data[0]) for kernel in kernels))

@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 
 import additive_bo as abo
-from additive_bo.fitting.loss import Objective
+from additive_bo.fitting.evidence import log_evidence
+from additive_bo.fitting.vector import ParameterVector
 from benchmarks.timing import print_header, print_row
 
 # MSE and NLL of the additive kernel, its MSE's standard error, and the MSE of structure search.
@@ -50,7 +51,7 @@ def cross_validate(
     for test in tests:
         model = abo.build_gpr((X[~test], Y[~test]), kernel=kernel, seed=0)
         abo.fit(model, seed=0)
-        rows.append((*errors(model, X[test], Y[test]), Objective(model).log_evidence()))
+        rows.append((*errors(model, X[test], Y[test]), log_evidence(ParameterVector(model))))
     return np.array(rows)
 
 

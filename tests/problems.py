@@ -5,7 +5,9 @@ import tensorflow as tf
 from trieste.data import Dataset
 from trieste.space import Box
 
-NAMES = ["additive", "orthogonal", "spectral_mixture", "haad", "el", "matern"]
+from additive_bo.models.names import KERNEL_NAMES
+
+NAMES = list(KERNEL_NAMES)
 LOWER, SPAN = np.array([1000.0, -0.002]), np.array([500.0, 0.004])
 BOX = Box(list(LOWER), list(LOWER + SPAN))
 

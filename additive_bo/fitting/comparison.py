@@ -2,29 +2,30 @@
 
 import copy
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-import gpflow
 import numpy as np
 from trieste.space import SearchSpace
 
 from additive_bo import checks
-from additive_bo.fitting.loss import Objective
+from additive_bo.fitting.evidence import log_evidence
 from additive_bo.fitting.multistart import fit
+from additive_bo.fitting.vector import ParameterVector
 from additive_bo.kernels.capabilities import StartsFromData
-from additive_bo.models.arguments import Seed, as_arrays, generator
+from additive_bo.models.arguments import Arrays, Data, Seed, as_arrays, generator
 from additive_bo.models.builders import build_gpr
-from additive_bo.models.named_kernels import NAMED
+from additive_bo.models.gpr import GPR
+from additive_bo.models.names import KERNEL_NAMES, KernelLike
 
 if TYPE_CHECKING:
     import pandas as pd
 
-type KernelLike = str | gpflow.kernels.Kernel
+type Kernels = Sequence[KernelLike] | Mapping[str, KernelLike]
 
 
 def compare_kernels(
-    data: Any,
-    kernels: Sequence[KernelLike] | Mapping[str, KernelLike] | None = None,
+    data: Data,
+    kernels: Kernels | None = None,
     seed: Seed = None,
     *,
     search_space: SearchSpace | None = None,
@@ -58,35 +59,42 @@ def compare_kernels(
         label: build_gpr((X, Y), search_space, copy.deepcopy(kernel), seed=rng)
         for label, kernel in _labelled(kernels).items()
     }
-    rows = {}
-    for label, model in models.items():
-        objective = Objective(model)
-        start, scores = objective.read(), []
-        for test in tests:
-            train = np.delete(X, test, 0), np.delete(Y, test, 0)
-            model.set_data(train)
-            objective.write(start)
-            if isinstance(model.kernel, StartsFromData):  # its first start has seen the test rows
-                model.kernel.start_from_data(*train, rng)
-            fit(model, rng)
-            mean, variance = map(np.asarray, model.predict_y(X[test]))
-            squares = (mean - Y[test]) ** 2
-            density = -0.5 * np.mean(squares / variance + np.log(2 * np.pi * variance))
-            scores.append((np.sqrt(squares.mean()), density))
-        model.set_data((X, Y))
-        fit(model, rng)
-        errors = np.std(scores, 0, ddof=1) * np.sqrt(1 / len(tests) + 1 / (folds - 1))
-        rows[label] = [
-            objective.log_evidence(),
-            *np.column_stack([np.mean(scores, 0), errors]).flat,
-        ]
-    columns = ["log_evidence", "rmse", "rmse_se", "log_density", "log_density_se"]
-    table = pd.DataFrame.from_dict(rows, orient="index", columns=columns).rename_axis("kernel")
+    rows = {label: _assess(model, (X, Y), tests, folds, rng) for label, model in models.items()}
+    table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("kernel")
     return table.sort_values("log_density", ascending=False)
 
 
-def _labelled(kernels: Any) -> Mapping[str, KernelLike]:
-    kernels = list(NAMED) if kernels is None else kernels
+def _assess(
+    model: GPR, data: Arrays, tests: Sequence[np.ndarray], folds: int, rng: np.random.Generator
+) -> dict[str, float]:
+    """One row of the table."""
+    (X, Y), parameters = data, ParameterVector(model)
+    start, errors, densities = parameters.read(), [], []
+    for test in tests:
+        train = np.delete(X, test, 0), np.delete(Y, test, 0)
+        model.set_data(train)
+        parameters.write(start)
+        if isinstance(model.kernel, StartsFromData):  # its first start has seen the test rows
+            model.kernel.start_from_data(*train, rng)
+        fit(model, rng)
+        mean, variance = map(np.asarray, model.predict_y(X[test]))
+        squares = (mean - Y[test]) ** 2
+        errors.append(np.sqrt(squares.mean()))
+        densities.append(-0.5 * np.mean(squares / variance + np.log(2 * np.pi * variance)))
+    model.set_data(data)
+    fit(model, rng)
+    to_standard_error = np.sqrt(1 / len(tests) + 1 / (folds - 1))
+    return {
+        "log_evidence": log_evidence(parameters),
+        "rmse": np.mean(errors),
+        "rmse_se": np.std(errors, ddof=1) * to_standard_error,
+        "log_density": np.mean(densities),
+        "log_density_se": np.std(densities, ddof=1) * to_standard_error,
+    }
+
+
+def _labelled(kernels: Kernels | None) -> Mapping[str, KernelLike]:
+    kernels = KERNEL_NAMES if kernels is None else kernels
     if not isinstance(kernels, Sequence | Mapping) or isinstance(kernels, str) or not kernels:
         raise ValueError(f"kernels must be a list of names or Kernels, got {kernels!r}")
     if isinstance(kernels, Mapping):

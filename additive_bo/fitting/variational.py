@@ -7,7 +7,8 @@ import numpy as np
 import tensorflow as tf
 from gpflow.keras import tf_keras
 
-from additive_bo.models.sparse import SVGP, choose_inducing_points
+from additive_bo.models.inducing import choose_inducing_points
+from additive_bo.models.sparse import SVGP
 
 _BATCH = 512
 _LEAST_STEPS = 500

@@ -45,14 +45,6 @@ class HasSpectrum(Protocol):
 
 
 @runtime_checkable
-class HasSpectralCurve(Protocol):
-    """A kernel whose spectral density can be drawn as a picture."""
-
-    def spectral_curve(self, column: int) -> tuple[np.ndarray, np.ndarray]:
-        """Frequencies along one input, and the density there with the others integrated out."""
-
-
-@runtime_checkable
 class StartsFromData(Protocol):
     """A kernel whose likelihood has so many local maxima that a random start is of no use."""
 

@@ -1,9 +1,8 @@
-"""The full kernel that the builders use, and its sum with an additive one."""
+"""The full kernel that the builders use."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 
-import gpflow
 import numpy as np
 import tensorflow as tf
 from gpflow.base import TensorType
@@ -92,18 +91,3 @@ def _profile(s: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]
 
     rise, decay = parts()
     return (rise + s * (1 / 3)) * decay, gradient
-
-
-class SumWithLengthscales(gpflow.kernels.Sum):
-    """A sum that has `lengthscales`, as TuRBO needs: its last term's, or else the `default`."""
-
-    def __init__(
-        self, kernels: Sequence[gpflow.kernels.Kernel], default: ArrayLike | None = None
-    ) -> None:
-        super().__init__(kernels)
-        self._default = default
-
-    @property
-    def lengthscales(self) -> tf.Tensor:
-        own = self._default is None
-        return tf.convert_to_tensor(self.kernels[-1].lengthscales if own else self._default)

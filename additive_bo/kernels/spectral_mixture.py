@@ -112,6 +112,7 @@ class SpectralMixture(FixedWidthKernel):
         return 0.5 * tf.reduce_sum(self.weights * (normals.prob(s) + normals.prob(-s)), -1)
 
     def spectral_curve(self, column: int) -> tuple[np.ndarray, np.ndarray]:
+        """Frequencies along one input, and the density there with the others integrated out."""
         weights, means = self.weights.numpy(), self.means.numpy()[:, [column]]
         variances = self.marginal_variances().numpy()[:, [column]]
         centres, widths = np.abs(means), np.sqrt(variances)

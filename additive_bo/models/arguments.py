@@ -1,17 +1,18 @@
 """Training data and seeds, converted and checked once."""
 
-from typing import Any
-
 import numpy as np
 import tensorflow as tf
+from gpflow.base import TensorType
 from trieste.data import Dataset
 
 from additive_bo import checks
 
+type Data = Dataset | tuple[TensorType, TensorType]
+type Arrays = tuple[np.ndarray, np.ndarray]
 type Seed = int | np.random.Generator | None
 
 
-def as_arrays(data: Any) -> tuple[np.ndarray, np.ndarray]:
+def as_arrays(data: Data) -> Arrays:
     """X [N, D] and Y [N, 1] from a Trieste Dataset or a pair of array-likes."""
     if isinstance(data, Dataset):
         data = data.astuple()

@@ -1,32 +1,34 @@
 """GPflow models from data in the user's units."""
 
-from typing import Any
-
 import gpflow
 import numpy as np
 from trieste.space import SearchSpace
 
 from additive_bo import checks
 from additive_bo.kernels.transforms import Positive
-from additive_bo.models.arguments import Seed, as_arrays, generator
+from additive_bo.models.arguments import Data, Seed, as_arrays, generator
 from additive_bo.models.gpr import GPR
 from additive_bo.models.inputs import Inputs
-from additive_bo.models.named_kernels import Recipe, build_kernel
-from additive_bo.models.outputs import REGRESSION_NOISE, OutputScale
-from additive_bo.models.priors import Belief, parameter
-from additive_bo.models.sparse import SGPR, SVGP, observes_latent
+from additive_bo.models.named_kernels import NUM_COMPONENTS, Recipe, build_kernel
+from additive_bo.models.names import KernelLike
+from additive_bo.models.outputs import OutputTransform, Unscaled
+from additive_bo.models.priors import Normal, parameter
+from additive_bo.models.scale import REGRESSION_NOISE, LatentScale
+from additive_bo.models.sparse import SGPR, SVGP
 
 NUM_INDUCING = 256
 _MAX_INDUCING = 5000
+_ADDITIVE_NOISES = (gpflow.likelihoods.Gaussian, gpflow.likelihoods.StudentT)
+_LOG_NOISE_SCALE = Normal(-1.5, 1.5)  # about REGRESSION_NOISE, for a standard deviation
 
 
 def build_gpr(
-    data: Any,
+    data: Data,
     search_space: SearchSpace | None = None,
-    kernel: str | gpflow.kernels.Kernel = "additive",
+    kernel: KernelLike = "additive",
     *,
     max_order: int | None = None,
-    num_components: int = 10,
+    num_components: int = NUM_COMPONENTS,
     noise_variance: float | None = None,
     seed: Seed = None,
 ) -> GPR:
@@ -43,22 +45,23 @@ def build_gpr(
         seed: for a spectral mixture's starting values.
     """
     X, Y = as_arrays(data)
-    recipe = Recipe(Inputs(X, search_space), OutputScale(), len(X), max_order, num_components)
-    recipe.outputs.calibrate(Y)
-    likelihood = recipe.outputs.gaussian_likelihood(REGRESSION_NOISE, noise_variance)
+    inputs, outputs = Inputs(X, search_space), OutputTransform()
+    outputs.calibrate(Y)
+    recipe = Recipe(inputs, outputs.scale, len(X), max_order, num_components)
+    likelihood = outputs.scale.gaussian_likelihood(REGRESSION_NOISE, noise_variance)
     built = build_kernel(kernel, recipe, (X, Y), generator(seed))
-    return GPR((X, Y), built, likelihood, recipe.inputs, recipe.outputs)
+    return GPR((X, Y), built, likelihood, inputs, outputs)
 
 
 def build_sparse(
-    data: Any,
+    data: Data,
     search_space: SearchSpace | None = None,
-    kernel: str | gpflow.kernels.Kernel = "additive",
+    kernel: KernelLike = "additive",
     *,
     likelihood: gpflow.likelihoods.Likelihood | None = None,
     num_inducing: int = NUM_INDUCING,
     max_order: int | None = None,
-    num_components: int = 10,
+    num_components: int = NUM_COMPONENTS,
     noise_variance: float | None = None,
     seed: Seed = None,
 ) -> SGPR | SVGP:
@@ -68,36 +71,45 @@ def build_sparse(
     """
     X, Y = as_arrays(data)
     checks.count("num_inducing", num_inducing, 1, _MAX_INDUCING)
-    recipe = Recipe(Inputs(X, search_space), OutputScale(), len(X), max_order, num_components)
-    if observes_latent(likelihood):
-        recipe.outputs.calibrate(Y)
-    built = build_kernel(kernel, recipe, (X, Y), generator(seed))
-    shared = (recipe.inputs, recipe.outputs, num_inducing)
-    if likelihood is None:
-        noise = recipe.outputs.gaussian_likelihood(REGRESSION_NOISE, noise_variance)
-        return SGPR((X, Y), built, noise, *shared)
-    if noise_variance is not None:
+    if likelihood is not None and noise_variance is not None:
         raise ValueError("give either likelihood or noise_variance, not both")
-    _prepare(likelihood, Y, recipe.outputs)
-    return SVGP((X, Y), built, likelihood, *shared)
+    # Behind a link function, the latent function does not have the units of y.
+    has_units = likelihood is None or isinstance(likelihood, _ADDITIVE_NOISES)
+    inputs, outputs = Inputs(X, search_space), OutputTransform() if has_units else Unscaled()
+    outputs.calibrate(Y)
+    recipe = Recipe(inputs, outputs.scale, len(X), max_order, num_components)
+    built = build_kernel(kernel, recipe, (X, Y), generator(seed))
+    if likelihood is None:
+        noise = outputs.scale.gaussian_likelihood(REGRESSION_NOISE, noise_variance)
+        return SGPR((X, Y), built, noise, inputs, outputs, num_inducing)
+    _check_labels(likelihood, Y)
+    _give_noise_a_prior(likelihood, outputs.scale)
+    return SVGP((X, Y), built, likelihood, inputs, outputs, num_inducing)
 
 
-def _prepare(
-    likelihood: gpflow.likelihoods.Likelihood, Y: np.ndarray, outputs: OutputScale
-) -> None:
-    """Check class labels, and put a free noise parameter on the scale of the data."""
-    classes = 2 if isinstance(likelihood, gpflow.likelihoods.Bernoulli) else None
-    classes = getattr(likelihood, "num_classes", classes)
+def _check_labels(likelihood: gpflow.likelihoods.Likelihood, Y: np.ndarray) -> None:
+    if isinstance(likelihood, gpflow.likelihoods.Bernoulli):
+        if np.isin(Y, [-1, 1]).all():  # Bernoulli reads -1 as 0
+            return
+        classes = 2
+    else:
+        classes = getattr(likelihood, "num_classes", 0)
     if classes:
-        signed = classes == 2 and set(np.unique(Y)) <= {-1, 1}  # Bernoulli reads -1 as 0
-        signed = signed and isinstance(likelihood, gpflow.likelihoods.Bernoulli)
-        valid = np.isin(Y, np.arange(classes)) | signed
+        valid = np.isin(Y, np.arange(classes))
         checks.require("Y", Y, valid, f"a class label from 0 to {classes - 1}")
-    name = "variance" if getattr(likelihood, "variance", None) is not None else "scale"
-    noise: Any = getattr(likelihood, name, None)
-    free = isinstance(noise, gpflow.Parameter) and noise.trainable and noise.prior is None
-    if observes_latent(likelihood) and free and not noise.shape:
-        if name == "variance":
-            likelihood.variance = outputs.gaussian_likelihood(REGRESSION_NOISE).variance
-        else:
-            likelihood.scale = parameter(Belief(-1.5, 1.5), Positive(1.0, outputs.spread), ())
+
+
+def _give_noise_a_prior(likelihood: gpflow.likelihoods.Likelihood, scale: LatentScale) -> None:
+    """Put one trainable noise parameter on the scale of the data, unless it has a prior."""
+    if not isinstance(likelihood, _ADDITIVE_NOISES):
+        return
+    if _is_free_scalar(getattr(likelihood, "variance", None)):
+        likelihood.variance = scale.gaussian_likelihood(REGRESSION_NOISE).variance
+    elif _is_free_scalar(likelihood.scale):
+        likelihood.scale = parameter(_LOG_NOISE_SCALE, Positive(1.0, scale.spread), ())
+
+
+def _is_free_scalar(noise: object) -> bool:
+    if not isinstance(noise, gpflow.Parameter):
+        return False
+    return noise.trainable and noise.prior is None and noise.shape.rank == 0

@@ -1,50 +1,61 @@
-"""Exact regression in the user's units, with the closed-form likelihood gradient."""
+"""Exact regression on the data as given, with the closed-form likelihood gradient."""
 
 import math
-from typing import Any
 
 import gpflow
-import numpy as np
 import tensorflow as tf
+from gpflow.base import MeanAndVariance, TensorType
 from gpflow.utilities import assert_params_false
 
-from additive_bo.models.base import UserUnits
+from additive_bo.models.arguments import Arrays
+from additive_bo.models.base import ScaledModel
 from additive_bo.models.inputs import Inputs
-from additive_bo.models.outputs import OutputScale
-from additive_bo.models.posterior import Factors, Posterior, exact_factors
+from additive_bo.models.outputs import OutputTransform, Transformed
+from additive_bo.models.posterior import Posterior, exact_factors
 from additive_bo.ops.gaussian import log_density, warn_of_jitter
 from additive_bo.ops.runtime.backend import current_backend
-from additive_bo.ops.runtime.graphs import parts
+from additive_bo.ops.runtime.graphs import traced
+from additive_bo.ops.tiling import ceiling_divide
 
 
-class GPR(UserUnits, gpflow.models.GPR):
-    """GPflow's GPR on raw data, whose `training_loss` carries the closed-form gradient."""
+class GPR(ScaledModel, gpflow.models.GPR):
+    """GPflow's GPR of the transformed `outputs`. Its loss carries the closed-form gradient."""
 
     max_points = 10_000  # a fit holds about ten matrices of that size, 0.8 GB each
 
     def __init__(
         self,
-        data: tuple[np.ndarray, np.ndarray],
+        data: Arrays,
         kernel: gpflow.kernels.Kernel,
         likelihood: gpflow.likelihoods.Gaussian,
         inputs: Inputs,
-        outputs: OutputScale,
+        outputs: OutputTransform,
+        mean_function: gpflow.functions.MeanFunction | None = None,
     ) -> None:
         # The scale comes first, so that values copied from another model are read in its units.
         self.outputs, self.inputs = outputs, inputs
-        super().__init__(data, kernel, outputs.constant_mean(), likelihood=likelihood)
+        if mean_function is None:
+            mean_function = outputs.scale.constant_mean()
+        super().__init__(data, kernel, mean_function, likelihood=likelihood)
         self.set_data(data)
 
-    def _observed(self, X: tf.Tensor, Y: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, Any]:
-        """The latent residuals [N, 1], their noise [N], and the log Jacobian from Y to them."""
-        return Y - self.mean_function(X), self.likelihood.variance_at(X)[:, 0], 0.0
+    def _residuals_and_noise(self, X: tf.Tensor, seen: Transformed) -> tuple[tf.Tensor, tf.Tensor]:
+        """Shaped [N, 1] and [N]."""
+        noise = self.likelihood.variance_at(X) + seen.extra_noise
+        return seen.latent - self.mean_function(X), noise[:, 0]
 
     def log_likelihood(self, X: tf.Tensor, Y: tf.Tensor) -> tf.Tensor:
-        """The log marginal likelihood of any data."""
-        residuals, noise, log_jacobian = self._observed(X, Y)
-        if current_backend() != "xla":
-            return log_density(self.kernel(X), noise, residuals) + log_jacobian
-        # XLA compiles again for each size, so pad with points that are independent of the rest.
+        """The log marginal likelihood of some or all of the data."""
+        seen = self.outputs.forward(Y)
+        residuals, noise = self._residuals_and_noise(X, seen)
+        if current_backend() == "xla":
+            return self._padded_log_density(X, residuals, noise) + seen.log_jacobian
+        return log_density(self.kernel(X), noise, residuals) + seen.log_jacobian
+
+    def _padded_log_density(
+        self, X: tf.Tensor, residuals: tf.Tensor, noise: tf.Tensor
+    ) -> tf.Tensor:
+        """XLA compiles again for each size, so pad with points that are independent of the rest."""
         count = tf.shape(X)[0]
         index = tf.range(padded_size(count))
         mask = tf.cast(index < count, X.dtype)
@@ -53,33 +64,28 @@ class GPR(UserUnits, gpflow.models.GPR):
             for t in (X, residuals, noise)
         )
         noise = mask * noise + (1 - mask) / (2 * math.pi)  # the padding's log density is then zero
-        density = self._masked_density(X, mask[:, None] * residuals, noise, mask, hash(parts(self)))
-        return density + log_jacobian
-
-    @tf.function(jit_compile=True, autograph=False, reduce_retracing=True)
-    def _masked_density(
-        self, X: tf.Tensor, residuals: tf.Tensor, noise: tf.Tensor, mask: tf.Tensor, variant: int
-    ) -> tf.Tensor:
-        """A new `variant` makes a new graph."""
-        return log_density(self.kernel(X) * mask * mask[:, None], noise, residuals)
+        shapes: list[list[int | None]] = [[None, len(self.inputs)], [None, 1], [None], [None]]
+        graph = traced(_masked_log_density, [self], shapes, X.dtype, jit_compile=True)
+        return graph(X, mask[:, None] * residuals, noise, mask)
 
     @tf.autograph.experimental.do_not_convert
     def log_marginal_likelihood(self) -> tf.Tensor:
         return self.log_likelihood(*map(tf.convert_to_tensor, self.data))
 
-    def factorise(self, X: tf.Tensor, Y: tf.Tensor) -> tuple[Factors, tf.Tensor]:
-        """The posterior's factors given any data, and the jitter that they needed."""
-        return exact_factors(self.kernel, X, *self._observed(X, Y)[:2])
+    def condition(self, X: tf.Tensor, Y: tf.Tensor) -> tuple[Posterior, tf.Tensor]:
+        """The posterior given some or all of the data, and the jitter that it needed."""
+        seen = self.outputs.forward(Y)
+        factors, jitter = exact_factors(self.kernel, X, *self._residuals_and_noise(X, seen))
+        return Posterior(self, seen.link, factors), jitter
 
     @tf.autograph.experimental.do_not_convert
     def predict_f(
-        self, Xnew: Any, full_cov: bool = False, full_output_cov: bool = False
-    ) -> tuple[tf.Tensor, tf.Tensor]:
+        self, Xnew: TensorType, full_cov: bool = False, full_output_cov: bool = False
+    ) -> MeanAndVariance:
         assert_params_false(self.predict_f, full_output_cov=full_output_cov)
-        factors, jitter = self.factorise(*map(tf.convert_to_tensor, self.data))
+        posterior, jitter = self.condition(*map(tf.convert_to_tensor, self.data))
         if tf.executing_eagerly():
             warn_of_jitter(float(jitter))
-        posterior = Posterior(self.kernel, self.mean_function, factors)
         Xnew = self.inputs.query(Xnew)
         if not full_cov:
             return posterior.marginals(Xnew)
@@ -87,8 +93,14 @@ class GPR(UserUnits, gpflow.models.GPR):
         return mean, covariance[..., None, :, :]
 
 
+def _masked_log_density(
+    model: GPR, X: tf.Tensor, residuals: tf.Tensor, noise: tf.Tensor, mask: tf.Tensor
+) -> tf.Tensor:
+    return log_density(model.kernel(X) * mask * mask[:, None], noise, residuals)
+
+
 def padded_size(count: tf.Tensor) -> tf.Tensor:
     """The next size from a ladder with four rungs to each doubling, and none under 64 apart."""
     octave = tf.floor(tf.math.log(tf.cast(count, tf.float64)) / math.log(2))
     rung = tf.cast(tf.round(2 ** tf.maximum(octave - 2, 6)), tf.int32)
-    return -(-count // rung) * rung
+    return ceiling_divide(count, rung) * rung

@@ -17,29 +17,32 @@ from additive_bo.kernels.base import LEVEL_LENGTHSCALE
 from additive_bo.kernels.capabilities import StartsFromData
 from additive_bo.kernels.orders import subset_totals
 from additive_bo.kernels.transforms import Positive, UnitInterval
+from additive_bo.models.arguments import Arrays
 from additive_bo.models.inputs import Inputs
-from additive_bo.models.outputs import OutputScale
-from additive_bo.models.priors import Belief, parameter
+from additive_bo.models.names import KERNEL_NAMES, KernelLike, check_kernel
+from additive_bo.models.priors import Normal, parameter
+from additive_bo.models.scale import LatentScale
 
 # Duvenaud et al. stop here too: higher orders cost time, and data rarely tell them apart.
 DEFAULT_MAX_ORDER = 10
+NUM_COMPONENTS = 10  # of a spectral mixture, as in Wilson and Adams
 MAX_COMPONENTS = 100
 
 # One input's effect bends about once over its range.
-LENGTHSCALES = Belief(-0.7, 0.7, 1.0)
+LENGTHSCALES = Normal(-0.7, 0.7, 1.0)
 # Inputs differ far more in how much they matter. Weights are in units of 1/D.
-WEIGHTS = Belief(0.0, 1.5, 1.0)
-VARIANCE = Belief(0.0, 2.0)
+WEIGHTS = Normal(0.0, 1.5, 1.0)
+VARIANCE = Normal(0.0, 2.0)
 
 
-def full_lengthscales(dimension: int) -> Belief:
+def full_lengthscales(dimension: int) -> Normal:
     """Distances grow like √D, so the lengthscales of a kernel over all inputs must too."""
-    return Belief(0.5 * np.log(dimension) - 0.6, 1.0, 1.5)
+    return Normal(0.5 * np.log(dimension) - 0.6, 1.0, 1.5)
 
 
-def order_shares(order: int) -> Belief:
+def order_shares(order: int) -> Normal:
     """Most functions are mainly of low order, but the data can soon overrule that."""
-    return Belief(np.append(-2.0, -1.5 * np.log2(np.arange(1, order + 1))), 2.0)
+    return Normal(np.append(-2.0, -1.5 * np.log2(np.arange(1, order + 1))), 2.0)
 
 
 @dataclass(frozen=True)
@@ -47,10 +50,10 @@ class Recipe:
     """What a named kernel is built from."""
 
     inputs: Inputs
-    outputs: OutputScale
+    scale: LatentScale
     rows: int
     max_order: int | None = None
-    num_components: int = 10
+    num_components: int = NUM_COMPONENTS
 
     def __post_init__(self) -> None:
         checks.count("num_components", self.num_components, 1, MAX_COMPONENTS)
@@ -70,15 +73,15 @@ class Recipe:
         """The spans; for a category, a length so short that an RBF sees no order in its levels."""
         return np.where(self.inputs.levels > 0, LEVEL_LENGTHSCALE, self.inputs.spans)
 
-    def lengthscales(self, belief: Belief = LENGTHSCALES) -> gpflow.Parameter:
-        return parameter(belief, Positive(self.rbf_units), self.ones.shape)
+    def lengthscales(self, prior: Normal = LENGTHSCALES) -> gpflow.Parameter:
+        return parameter(prior, Positive(self.rbf_units), self.ones.shape)
 
     def weights(self) -> gpflow.Parameter:
         return parameter(WEIGHTS, Positive(1 / len(self.inputs)), self.ones.shape)
 
     def order_variances(self, factor_size: float) -> gpflow.Parameter:
         totals = subset_totals(factor_size * self.ones, self.order)[-1]
-        return self.outputs.variance_parameter(order_shares(self.order), 1 / totals)
+        return self.scale.variance_parameter(order_shares(self.order), 1 / totals)
 
 
 def additive(recipe: Recipe) -> K.Additive:
@@ -109,25 +112,25 @@ def el(recipe: Recipe) -> K.EL:
 def haad(recipe: Recipe) -> K.HAAD:
     kernel = K.HAAD(recipe.ones)
     kernel.lengthscales = recipe.lengthscales(LENGTHSCALES._replace(spread=1.5))
-    kernel.p = parameter(Belief(0.0, 2.0), UnitInterval(), ())  # nearly flat over [0, 1]
-    kernel.variance = recipe.outputs.variance_parameter(VARIANCE)
+    kernel.p = parameter(Normal(0.0, 2.0), UnitInterval(), ())  # nearly flat over [0, 1]
+    kernel.variance = recipe.scale.variance_parameter(VARIANCE)
     return kernel
 
 
 def matern(recipe: Recipe) -> K.MixedMatern52:
     inputs = recipe.inputs
     kernel = K.MixedMatern52(recipe.ones, levels=inputs.levels, centre=inputs.centres)
-    belief = full_lengthscales(len(inputs))
-    kernel.lengthscales = parameter(belief, Positive(inputs.spans), recipe.ones.shape)
-    kernel.variance = recipe.outputs.variance_parameter(VARIANCE)
+    prior = full_lengthscales(len(inputs))
+    kernel.lengthscales = parameter(prior, Positive(inputs.spans), recipe.ones.shape)
+    kernel.variance = recipe.scale.variance_parameter(VARIANCE)
     return kernel
 
 
 class _Role(NamedTuple):
     """The priors of one component of a spectral mixture."""
 
-    log_weight: Belief
-    log_variance: Belief
+    log_weight: Normal
+    log_variance: Normal
     has_frequency: bool = False
 
 
@@ -138,12 +141,12 @@ def _roles(count: int, rows: int, dimension: int) -> list[_Role]:
     cycles die away just past the data.
     """
     if count <= 2:
-        return [_Role(Belief(0.0, 4.0), Belief(0.0, 3.0), has_frequency=True)] * count
+        return [_Role(Normal(0.0, 4.0), Normal(0.0, 3.0), has_frequency=True)] * count
     # An envelope of several spans acts as a low polynomial.
-    trend = _Role(Belief(9.0, 2.0), Belief(-2.5, 0.5))
-    cycle = _Role(Belief(0.0, 4.0), Belief(-1.5, 1.0), has_frequency=True)
-    smooth = _Role(Belief(-3.0, 2.0), Belief(0.0, 2.5))
-    rough = _Role(Belief(-2.0, 4.0), Belief(5.0 / dimension, 2.5))
+    trend = _Role(Normal(9.0, 2.0), Normal(-2.5, 0.5))
+    cycle = _Role(Normal(0.0, 4.0), Normal(-1.5, 1.0), has_frequency=True)
+    smooth = _Role(Normal(-3.0, 2.0), Normal(0.0, 2.5))
+    rough = _Role(Normal(-2.0, 4.0), Normal(5.0 / dimension, 2.5))
     # Free frequencies can fit noise, whatever their prior, so only as many as the data can bear
     # are free: a cycle has D + 1 numbers to learn, and gets six rows for each.
     cycles = min(count - 2, max(rows // (6 * (dimension + 1)), 1))
@@ -157,44 +160,39 @@ def spectral_mixture(recipe: Recipe) -> K.SpectralMixture:
     kernel = K.SpectralMixture(ones[:, 0], ones, ones)
     kernel.starts_at_zero = np.array([not role.has_frequency for role in roles])
 
-    means, spreads, _ = np.transpose([role.log_weight for role in roles])
-    kernel.weights = recipe.outputs.variance_parameter(Belief(means, spreads), ones[:, 0])
+    means, spreads, _ = np.array([role.log_weight for role in roles]).T
+    kernel.weights = recipe.scale.variance_parameter(Normal(means, spreads), ones[:, 0])
 
     # Frequencies move in units of about a peak's width. They are held near zero, or all but free.
     unit = tfp.bijectors.Scale((0.05 / spans).astype(gpflow.default_float()))
     spreads = np.where(kernel.starts_at_zero, 0.1, 5000.0)
-    kernel.means = parameter(Belief(0.0, spreads[:, None]), unit, ones.shape)
+    kernel.means = parameter(Normal(0.0, spreads[:, None]), unit, ones.shape)
 
     # A variance of 1 in these units is an envelope whose lengthscale is √D spans.
     unit = Positive(1 / (len(spans) * (2 * np.pi * recipe.rbf_units) ** 2))
-    means, spreads, _ = np.transpose([role.log_variance for role in roles])
-    kernel.variances = parameter(Belief(means[:, None], spreads[:, None]), unit, ones.shape)
+    means, spreads, _ = np.array([role.log_variance for role in roles]).T
+    kernel.variances = parameter(Normal(means[:, None], spreads[:, None]), unit, ones.shape)
     return kernel
 
 
-NAMED: dict[str, Callable[[Recipe], gpflow.kernels.Kernel]] = {
-    "additive": additive,
-    "orthogonal": orthogonal,
-    "spectral_mixture": spectral_mixture,
-    "haad": haad,
-    "el": el,
-    "matern": matern,
+_BUILDERS: dict[str, Callable[[Recipe], gpflow.kernels.Kernel]] = {
+    function.__name__: function
+    for function in (additive, orthogonal, spectral_mixture, haad, el, matern)
 }
 
 
 def build_kernel(
-    kernel: str | gpflow.kernels.Kernel,
+    kernel: KernelLike,
     recipe: Recipe,
-    data: tuple[np.ndarray, np.ndarray],
+    data: Arrays,
     rng: np.random.Generator,
 ) -> gpflow.kernels.Kernel:
     """The kernel with this name. A Kernel is returned as it is, once it has accepted the data."""
-    if isinstance(kernel, gpflow.kernels.Kernel):
+    check_kernel(kernel, KERNEL_NAMES)
+    if not isinstance(kernel, str):
         kernel(data[0][:1].astype(gpflow.default_float()))
         return kernel
-    if not isinstance(kernel, str) or kernel not in NAMED:
-        raise ValueError(f"kernel must be a GPflow Kernel or one of {list(NAMED)}, got {kernel!r}")
-    built = NAMED[kernel](recipe)
+    built = _BUILDERS[kernel](recipe)
     if isinstance(built, StartsFromData):
         built.start_from_data(*data, rng)
     return built

@@ -1,70 +1,83 @@
-"""The level and scale of the outputs, and the parameters that are measured in them."""
+"""Output transforms: how the user's y relates to the latent function z that the GP models.
 
-from typing import Any
+A model holds one transform, and keeps its data as they were given.
+"""
+
+from typing import NamedTuple, Protocol
 
 import gpflow
 import numpy as np
 import tensorflow as tf
-import tensorflow_probability as tfp
+from gpflow.base import MeanAndVariance
 
-from additive_bo import checks
-from additive_bo.kernels.transforms import Positive
-from additive_bo.models.priors import Belief, parameter
-
-# GPflow's floor, but as a share of var(y).
-NOISE_FLOOR = 1e-6
-# Regression data are usually noisy, and a fit that starts from little noise tends to interpolate.
-REGRESSION_NOISE = Belief(-3.5, 3.0)
-_MEAN = Belief(0.0, 2.0)
+from additive_bo.models.scale import LatentScale
 
 
-class OutputScale(tf.Module):
-    """The mean and variance of y. Parameters are multiples of them, and follow when they change.
+class Link(Protocol):
+    """The increasing map between z and y, as a transform has fixed it for one set of data."""
 
-    So unconstrained values and their priors have no units.
-    """
+    def to_user(self, z: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """y at the latent value z, and dy/dz."""
+
+    def to_latent(self, y: tf.Tensor) -> tf.Tensor:
+        """z at y."""
+
+    def extra_noise(self, z: tf.Tensor) -> tf.Tensor:
+        """The noise variance on the latent scale at z, beyond the likelihood's own."""
+
+
+class IdentityLink(NamedTuple):
+    """z = y. It is a named tuple, like every link, so that graphs can look inside it."""
+
+    def to_user(self, z: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        return z, tf.ones_like(z)
+
+    def to_latent(self, y: tf.Tensor) -> tf.Tensor:
+        return y
+
+    def extra_noise(self, z: tf.Tensor) -> tf.Tensor:
+        return tf.zeros_like(z)
+
+
+def marginals_to_user(link: Link, mean: tf.Tensor, variance: tf.Tensor) -> MeanAndVariance:
+    """The median in the user's units, and a variance from the link's slope there."""
+    median, slope = link.to_user(mean)
+    return median, tf.square(slope) * variance
+
+
+class Transformed(NamedTuple):
+    """Observations on the latent scale."""
+
+    latent: tf.Tensor  # [N, 1]
+    extra_noise: tf.Tensor  # [N, 1]
+    log_jacobian: tf.Tensor | float  # which turns a log density of `latent` into one of y
+    link: Link
+
+
+class OutputTransform(gpflow.Module):
+    """The transform that changes nothing. Its `scale` is that of the latent function."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.centre, self.spread, self.variance = (
-            tf.Variable(value, trainable=False, dtype=gpflow.default_float()) for value in (0, 1, 1)
-        )
+        self.scale = LatentScale()
+        self.lowest = tf.Variable(0, trainable=False, dtype=gpflow.default_float())
 
     def calibrate(self, Y: np.ndarray) -> None:
-        """Follow new observations. Constant ones have no spread, so their size stands in."""
-        size = np.abs(Y).max() or 1.0
-        spread = size * (np.std(Y / size) if np.ptp(Y) else 1.0)
-        if not 1e-140 < spread < 1e140:
-            raise ValueError(f"Y must have a spread from 1e-140 to 1e140, got {spread:.3g}")
-        self.centre.assign(Y.mean())
-        self.spread.assign(spread)
-        self.variance.assign(spread**2)
+        """Follow new observations."""
+        self.scale.calibrate(Y)
+        self.lowest.assign(Y.min())
 
-    def variance_parameter(
-        self, belief: Belief, unit: Any = 1.0, floor: float = 0.0
-    ) -> gpflow.Parameter:
-        """A positive parameter, shaped like `unit`, whose prior is on log(value / (unit var y))."""
-        return parameter(belief, Positive(unit, self.variance, floor), np.shape(unit))
+    def forward(self, Y: tf.Tensor) -> Transformed:
+        """Some or all of the observations that it was calibrated to, on the latent scale."""
+        return Transformed(Y, tf.zeros_like(Y), 0.0, IdentityLink())
 
-    def constant_mean(self) -> gpflow.functions.Constant:
-        """A trainable constant near the mean of y."""
-        bijectors = tfp.bijectors
-        transform = bijectors.Chain([bijectors.Shift(self.centre), bijectors.Scale(self.spread)])
-        mean = gpflow.functions.Constant()
-        mean.c = parameter(_MEAN, transform, (1,))
-        return mean
+    def at_latent_size(self, Y: np.ndarray) -> np.ndarray:
+        """Y, stretched to the spread of the latent function, for a kernel's starting values."""
+        return Y / (Y.std() or 1.0) * self.scale.spread.numpy()
 
-    def gaussian_likelihood(
-        self, belief: Belief, known: float | None = None, floor: float = NOISE_FLOOR
-    ) -> gpflow.likelihoods.Gaussian:
-        """Trainable noise, or else the `known` variance, which is fixed."""
-        likelihood = gpflow.likelihoods.Gaussian(variance_lower_bound=0.0)
-        if known is None:
-            likelihood.variance = self.variance_parameter(belief, floor=floor)
-        elif checks.non_negative("noise_variance", known, ()) == 0:
-            transform = Positive(1.0, self.variance)
-            variance = floor * self.variance
-            likelihood.variance = gpflow.Parameter(variance, transform=transform, trainable=False)
-        else:
-            likelihood.variance = gpflow.Parameter(known, transform=Positive(), trainable=False)
-        return likelihood
+
+class Unscaled(OutputTransform):
+    """For labels or counts, whose likelihood has its own link to a latent function of unit size."""
+
+    def calibrate(self, Y: np.ndarray) -> None:
+        """Nothing depends on their values."""

@@ -1,48 +1,57 @@
 """Gaussian priors on unconstrained values, and parameters that start at their mode."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import gpflow
 import numpy as np
 import tensorflow as tf
 import tensorflow_probability as tfp
+from numpy.typing import ArrayLike
+
+type Shape = tuple[int, ...] | tf.TensorShape
 
 
-class Belief(NamedTuple):
+class Normal(NamedTuple):
     """A normal over unconstrained values: each has its own `spread` about a common level.
 
     The level has the spread `pooled` about `mean`. Pooling lets inputs that are well determined
-    set the scale for the others.
+    set the scale for the others. With no spread at all, a value is fixed.
     """
 
-    mean: Any
-    spread: Any
+    mean: ArrayLike
+    spread: ArrayLike
     pooled: float = 0.0
 
-    def moments(self, shape: Any) -> tuple[np.ndarray, np.ndarray]:
+    def moments(self, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
         """The mean and the covariance of the flattened parameter."""
-        mean, spread = (np.broadcast_to(np.array(v, float), shape).ravel() for v in self[:2])
+        mean = np.full(shape, self.mean, float).ravel()
+        spread = np.full(shape, self.spread, float).ravel()
         return mean, np.diag(spread**2) + self.pooled**2
 
 
+def fixed_at(value: float) -> Normal:
+    """The prior that allows a single unconstrained value."""
+    return Normal(value, 0.0)
+
+
 class UnconstrainedNormal(tfp.distributions.Distribution):
-    """A `Belief` as a GPflow prior. Its density is that of the unconstrained value.
+    """A `Normal` as a GPflow prior. Its density is that of the unconstrained value.
 
     A log-normal density of the parameter itself, which is what GPflow's `prior_on` gives either
     way, would move the mode of D pooled log parameters by about -D.
     """
 
-    def __init__(self, belief: Belief, transform: tfp.bijectors.Bijector, shape: Any) -> None:
+    def __init__(self, prior: Normal, transform: tfp.bijectors.Bijector, shape: Shape) -> None:
         super().__init__(
             dtype=tf.as_dtype(gpflow.default_float()),
             reparameterization_type=tfp.distributions.FULLY_REPARAMETERIZED,
             validate_args=False,
             allow_nan_stats=True,
-            parameters={"belief": belief, "transform": transform, "shape": shape},
+            parameters={"prior": prior, "transform": transform, "shape": shape},
             name="UnconstrainedNormal",
         )
         self.transform, self._shape = transform, tf.TensorShape(shape)
-        self.loc, covariance = belief.moments(shape)
+        self.loc, covariance = prior.moments(shape)
         self._root = np.linalg.cholesky(covariance)
         self.precision = np.linalg.inv(covariance)
 
@@ -59,14 +68,21 @@ class UnconstrainedNormal(tfp.distributions.Distribution):
         batch = value.shape[: value.shape.rank - self._shape.rank]
         return tf.reshape(tf.reduce_sum(scaled * offset, 1) - normaliser, batch)
 
-    def _sample_n(self, n: Any, seed: Any = None) -> tf.Tensor:
+    def _sample_n(self, n: int | tf.Tensor, seed: int | tf.Tensor | None = None) -> tf.Tensor:
         white = tfp.distributions.Normal(tf.zeros(len(self.loc), self.dtype), 1).sample(n, seed)
         draws = self.loc + white @ tf.constant(self._root.T, self.dtype)
         return self.transform.forward(tf.reshape(draws, [n, *self._shape]))
 
 
-def parameter(belief: Belief, transform: tfp.bijectors.Bijector, shape: Any) -> gpflow.Parameter:
+def parameter(prior: Normal, transform: tfp.bijectors.Bijector, shape: Shape) -> gpflow.Parameter:
     """A parameter with this prior, at its mode."""
-    prior = UnconstrainedNormal(belief, transform, tuple(shape))
-    mode = transform.forward(tf.constant(prior.loc.reshape(shape), prior.dtype))
-    return gpflow.Parameter(mode, transform=transform, prior=prior)
+    density = UnconstrainedNormal(prior, transform, tuple(shape))
+    mode = transform.forward(tf.constant(density.loc.reshape(shape), density.dtype))
+    return gpflow.Parameter(mode, transform=transform, prior=density)
+
+
+def own_prior(parameter: gpflow.Parameter) -> UnconstrainedNormal | None:
+    """Its prior, if that is a normal on its unconstrained value, as the package's own are."""
+    prior = parameter.prior
+    is_own = isinstance(prior, UnconstrainedNormal) and prior.transform is parameter.transform
+    return prior if is_own else None

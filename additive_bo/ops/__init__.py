@@ -1,1 +1,1 @@
-"""Pure tensor functions: the additive primitive and the Gaussian log density."""
+"""Pure tensor functions and their two back ends. What holds state is in `runtime`."""

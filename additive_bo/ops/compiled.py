@@ -1,31 +1,25 @@
 """The primitive's compiled back end: runs the loops on threads."""
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from collections.abc import Callable, Sequence
 
-import numba
 import numpy as np
 
 from additive_bo.ops.lanes import WIDTH
 from additive_bo.ops.loops import forward_rows, reverse_rows
+from additive_bo.ops.runtime.pool import THREADS, run_in_parts
 
-_THREADS = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
-# Numba's own fallback pool aborts the process when two threads enter it, as TensorFlow's may.
-_POOL = ThreadPoolExecutor(_THREADS, thread_name_prefix="additive_bo")
 _FACTORS_PER_THREAD = 200_000  # about 0.1 ms of work: less is not worth waking a thread for
 
 
-def _run(loop: Callable[..., Any], centred: bool, matrix: np.ndarray, *args: np.ndarray) -> list:
+def _run[T](
+    loop: Callable[..., T], centred: bool, matrix: np.ndarray, *args: np.ndarray
+) -> list[T]:
     symmetric = len(args) == 5
     # Numba compiles again for read-only arrays, so it gets copies of these small ones.
     inputs = (*map(np.array, (*args[:5], *args[-2:])), matrix)
     factors = matrix.size * len(args[0]) // (2 if symmetric else 1)
-    parts = max(1, min(_THREADS, factors // _FACTORS_PER_THREAD))
-    others = [
-        _POOL.submit(loop, part, parts, centred, symmetric, *inputs) for part in range(1, parts)
-    ]
-    return [loop(0, parts, centred, symmetric, *inputs), *(f.result() for f in others)]
+    parts = max(1, min(THREADS, factors // _FACTORS_PER_THREAD))
+    return run_in_parts(lambda part: loop(part, parts, centred, symmetric, *inputs), parts)
 
 
 def _is_narrow(args: tuple[np.ndarray, ...]) -> bool:
@@ -33,7 +27,7 @@ def _is_narrow(args: tuple[np.ndarray, ...]) -> bool:
     return len(args[-1]) < min(WIDTH, len(args[3]))
 
 
-def _swap(args: Any) -> list[np.ndarray]:
+def _swap(args: Sequence[np.ndarray]) -> list[np.ndarray]:
     return [*args[:3], *args[5:], *args[3:5]]
 
 

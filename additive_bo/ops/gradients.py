@@ -1,7 +1,6 @@
 """Hand-written reverse passes that keep higher derivatives right."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -9,7 +8,9 @@ import tensorflow as tf
 type Tensors = Sequence[tf.Tensor]
 
 
-def pull_back(function: Callable[..., Any], args: Tensors, cotangent: Any) -> list[tf.Tensor]:
+def pull_back(
+    function: Callable[..., tf.Tensor | Tensors], args: Tensors, cotangent: tf.Tensor | Tensors
+) -> list[tf.Tensor]:
     """The dense gradient of sum(cotangent · function(*args)) for each argument."""
     args = [tf.identity(arg) for arg in args]  # one tensor may be passed in two places
     with tf.GradientTape(watch_accessed_variables=False) as tape:
@@ -59,7 +60,9 @@ def with_reverse_pass(
     return evaluate(*args)
 
 
-def call_numpy(function: Callable[..., Sequence[Any]], args: Tensors, outputs: int) -> Tensors:
+def call_numpy(
+    function: Callable[..., Sequence[np.ndarray]], args: Tensors, outputs: int
+) -> Tensors:
     """Run a float64 NumPy function as an operation whose results have the arguments' type."""
     dtype = args[0].dtype
 

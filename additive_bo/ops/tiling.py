@@ -16,14 +16,19 @@ def length(tensor: tf.Tensor, axis: int = 0) -> Size:
     return tf.shape(tensor)[axis] if known is None else known
 
 
+def ceiling_divide(numerator: Size, denominator: Size) -> Size:
+    """The quotient of whole numbers, rounded up."""
+    return (numerator + denominator - 1) // denominator
+
+
 def _fits(rows: Size, per_tile: Size) -> bool:
     return isinstance(rows, int) and isinstance(per_tile, int) and rows <= max(per_tile, 1)
 
 
 def _tiles(rows: Size, per_tile: Size) -> tf.Tensor:
     """Row numbers [tiles, size]. XLA needs equal tiles, so the last may run past the end."""
-    count = tf.maximum(-(-rows // tf.maximum(per_tile, 1)), 1)
-    size = -(-rows // count)
+    count = tf.maximum(ceiling_divide(rows, tf.maximum(per_tile, 1)), 1)
+    size = ceiling_divide(rows, count)
     return tf.reshape(tf.range(count * size), [count, size])
 
 

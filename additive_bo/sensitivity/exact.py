@@ -22,13 +22,15 @@ class ExactAnalysis:
     method = "closed form"
 
     def __init__(self, surface: Surface) -> None:
-        self.surface, self.kernel = surface, surface.posterior.kernel
+        self.surface, self.kernel = surface, surface.posterior.model.kernel
         self.basis = np.asarray(surface.posterior.factors.basis)
         self.alpha = np.asarray(surface.posterior.factors.weights, float)[:, 0]
         self.coefficients = self.kernel.coefficients().numpy().astype(float)
         self._offsets, _, self._multipliers = self.kernel.corrections(surface.tensor(self.basis))
-        level = surface.posterior.mean_function(surface.tensor(self.basis[:1])).numpy().item()
-        self.mean = surface.sign * (level + self.coefficients[0] * self.alpha.sum())
+        constant = surface.posterior.model.mean_function(surface.tensor(self.basis[:1]))
+        self.mean = surface.sign * (
+            constant.numpy().item() + self.coefficients[0] * self.alpha.sum()
+        )
 
         lengthscales = self.kernel.factor_lengthscales().numpy()
         rules = [m.quadrature(s) for m, s in zip(surface.measures, lengthscales, strict=True)]

@@ -1,9 +1,10 @@
 """From a GPflow or Trieste model to a report."""
 
 import copy
+import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Protocol, runtime_checkable
 
 import gpflow
 import numpy as np
@@ -13,23 +14,31 @@ from trieste.space import SearchSpace
 
 from additive_bo.kernels import CategoricalMeasure, Measure
 from additive_bo.kernels.capabilities import HasAnova, measures_within
-from additive_bo.models.gpr import GPR
+from additive_bo.models.conditioning import posterior_of
 from additive_bo.models.inputs import Inputs
-from additive_bo.models.posterior import Factors, Posterior, exact_factors
-from additive_bo.models.sparse import leverages, sparse_factors
-from additive_bo.models.warp import WarpedGPR
+from additive_bo.models.outputs import IdentityLink
+from additive_bo.models.posterior import Posterior
+from additive_bo.models.sparse import leverages
 from additive_bo.sensitivity.exact import ExactAnalysis
 from additive_bo.sensitivity.report import Report
 from additive_bo.sensitivity.sampled import SampledAnalysis
 from additive_bo.sensitivity.surface import Axis, Surface
+from additive_bo.space.space import Space
 
 # Nearly noise-free fits have huge weights that cancel. Past this error, sampling is more accurate.
 _ROUNDING_LIMIT = 1e-4
-_LOO_ROWS = 5000
+_LOO_ROWS = 5000  # of a sparse model's data, which is plenty for one score
+
+
+@runtime_checkable
+class Explainable(Protocol):
+    """A `Study`, which knows its own models and names."""
+
+    def explain(self, *, seed: int) -> Report: ...
 
 
 def explain(
-    model: Any,
+    model: gpflow.models.GPModel | GPflowPredictor | Explainable,
     names: Sequence[str] | None = None,
     *,
     search_space: SearchSpace | None = None,
@@ -46,12 +55,10 @@ def explain(
             or those of its data.
         seed: for the sampling.
     """
-    if hasattr(model, "explain"):
+    if isinstance(model, Explainable):
         if names is not None or search_space is not None:
             raise ValueError("a Study brings its own names and search space")
         return model.explain(seed=seed)
-    if isinstance(model, GPflowPredictor) and model.encoder is None:
-        model = model.model
     surface = surface_of(model, search_space)
     if names is not None:
         if len(set(names)) != len(names) or len(names) != len(surface.axes):
@@ -63,15 +70,21 @@ def explain(
     return analyse(surface, seed)
 
 
+def explain_in_space(model: gpflow.models.GPModel, space: Space, sign: float, seed: int) -> Report:
+    """The report on `sign` times a model of the space's points, in terms of its parameters."""
+    axes = [Axis(name, p.choices, p.log) for name, p in space.parameters.items()]
+    return analyse(replace(surface_of(model), axes=axes, sign=sign), seed)
+
+
 def analyse(surface: Surface, seed: int) -> Report:
     """The report on a surface, in closed form if it has one."""
-    kernel, mean = surface.posterior.kernel, surface.posterior.mean_function
+    kernel, mean = surface.posterior.model.kernel, surface.posterior.model.mean_function
     if (
         isinstance(kernel, HasAnova)
         and list(kernel.measures) == list(surface.measures)
         and np.array_equal(_active(kernel, len(surface.axes)), np.arange(len(surface.axes)))
         and isinstance(mean, gpflow.functions.Constant)
-        and surface.warp is None
+        and isinstance(surface.posterior.link, IdentityLink)
     ):
         exact = ExactAnalysis(surface)
         if exact.rounding <= _ROUNDING_LIMIT * exact.variance:
@@ -83,8 +96,12 @@ def _active(kernel: gpflow.kernels.Kernel, dimension: int) -> np.ndarray:
     return np.arange(dimension)[kernel.active_dims]
 
 
-def surface_of(model: Any, search_space: SearchSpace | None = None) -> Surface:
+def surface_of(
+    model: gpflow.models.GPModel | GPflowPredictor, search_space: SearchSpace | None = None
+) -> Surface:
     """A snapshot, so that a report stays true to itself when the model is refitted."""
+    if isinstance(model, GPflowPredictor) and model.encoder is None:
+        model = model.model
     if not isinstance(model, gpflow.models.GPR | gpflow.models.SGPR | gpflow.models.SVGP):
         raise TypeError(
             "model must be a GPflow GPR, SGPR or SVGP, a Trieste model of one without an encoder, "
@@ -92,29 +109,20 @@ def surface_of(model: Any, search_space: SearchSpace | None = None) -> Surface:
         )
     if model.num_latent_gps != 1:
         raise ValueError(f"model must have one output, got {model.num_latent_gps}")
-    model = copy.deepcopy(model)
-    data = [tf.convert_to_tensor(t) for t in getattr(model, "data", ())]
-    if isinstance(model, GPR):
-        factors = model.factorise(*data)[0]
-    elif isinstance(model, gpflow.models.GPR):
-        X, Y = data
-        noise = model.likelihood.variance_at(X)[:, 0]
-        factors = exact_factors(model.kernel, X, Y - model.mean_function(X), noise)[0]
-    else:
-        factors = sparse_factors(model)
-    posterior = Posterior(model.kernel, model.mean_function, factors)
-    points = (data[0] if data else factors.basis).numpy()
-
+    posterior = posterior_of(copy.deepcopy(model))
+    model = posterior.model
+    points = np.asarray(model.data[0] if hasattr(model, "data") else posterior.factors.basis)
     measures = _measures(model, points, search_space)
     axes = [
         Axis(f"x{d}", list(range(len(m.points))) if isinstance(m, CategoricalMeasure) else None)
         for d, m in enumerate(measures)
     ]
-    warp = (lambda z: model.to_user(z)[0]) if isinstance(model, WarpedGPR) else None
-    return Surface(posterior, measures, axes, points, _loo_r2(model, posterior, data), warp)
+    return Surface(posterior, measures, axes, points, _loo_r2(posterior))
 
 
-def _measures(model: Any, points: np.ndarray, search_space: SearchSpace | None) -> list[Measure]:
+def _measures(
+    model: gpflow.models.GPModel, points: np.ndarray, search_space: SearchSpace | None
+) -> list[Measure]:
     if search_space is not None:
         return Inputs(points, search_space).measures
     measures = list((model.inputs if hasattr(model, "inputs") else Inputs(points, None)).measures)
@@ -122,17 +130,17 @@ def _measures(model: Any, points: np.ndarray, search_space: SearchSpace | None) 
     return [own.get(d, measure) for d, measure in enumerate(measures)]
 
 
-def _loo_r2(model: Any, posterior: Posterior, data: Sequence[tf.Tensor]) -> float | None:
-    if not data or not isinstance(model.likelihood, gpflow.likelihoods.Gaussian):
+def _loo_r2(posterior: Posterior) -> float | None:
+    model = posterior.model
+    if not hasattr(model, "data") or not isinstance(model.likelihood, gpflow.likelihoods.Gaussian):
         return None
-    X, Y = data
+    X, Y = map(tf.convert_to_tensor, model.data)
     if isinstance(model, gpflow.models.GPR):
-        factors: Factors = posterior.factors
-        misses = factors.weights / tf.reduce_sum(tf.square(factors.whitener), 0)[:, None]
+        _, weights, whitener, _ = posterior.factors
+        misses = weights / tf.reduce_sum(tf.square(whitener), 0)[:, None]
     else:
-        X, Y = (t[:: -(-len(t) // _LOO_ROWS)] for t in data)
-        misses = (Y - posterior.mean(X)) / (1 - leverages(model, posterior, X))
-    if isinstance(model, WarpedGPR):
-        Y = model.lowest + model.unit * Y
-        misses = Y - model.to_user(model.to_latent(Y) - misses)[0]
-    return float(1 - np.mean(np.square(misses)) / np.var(Y)) if np.ptp(Y) else 0.0
+        stride = math.ceil(len(X) / _LOO_ROWS)
+        X, Y = X[::stride], Y[::stride]
+        misses = (Y - posterior.mean(X)) / (1 - leverages(posterior, X))
+    predictions, _ = posterior.link.to_user(posterior.link.to_latent(Y) - misses)
+    return float(1 - np.mean(np.square(Y - predictions)) / np.var(Y)) if np.ptp(Y) else 0.0

@@ -3,15 +3,16 @@
 import html
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from additive_bo import checks, plots
+from additive_bo import checks
 from additive_bo.kernels import EmpiricalMeasure
 from additive_bo.sensitivity.exact import ExactAnalysis
 from additive_bo.sensitivity.sampled import SampledAnalysis, index_draws
 from additive_bo.sensitivity.surface import Surface
+from additive_bo.space.parameters import Value
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,13 +21,13 @@ if TYPE_CHECKING:
 type Input = int | str
 _KINDS = ("first_order", "total", "shapley")
 _PRINTED_ROWS = 20
-_TRUSTED_R2 = 0.5
+_TRUSTED_R2 = 0.5  # below it, the model leaves more unexplained than it explains
 
 
 class Effect(NamedTuple):
     """A component's posterior mean and variance on a grid, and the grid's `values` by axis."""
 
-    values: tuple[Any, ...]
+    values: tuple[np.ndarray | list[Value], ...]
     mean: np.ndarray
     variance: np.ndarray
 
@@ -57,7 +58,7 @@ class Report:
         self.shapley = shapley / (shapley.sum() or 1.0)
         self.by_order = None if analysis.by_order is None else self._share(analysis.by_order)
 
-    def _share(self, variance: Any) -> Any:
+    def _share(self, variance: np.ndarray | float) -> np.ndarray:
         return np.clip(variance / (self.variance if self.variance > 0 else np.inf), 0.0, 1.0)
 
     def _positions(self, inputs: Sequence[Input]) -> list[int]:
@@ -107,7 +108,7 @@ class Report:
         low, high = np.quantile(self._draws[_KINDS.index(kind)], tails, 1)
         return np.column_stack([np.minimum(low, estimate), np.maximum(high, estimate)])
 
-    def effect(self, *inputs: Input, values: Sequence[Sequence[Any]] | None = None) -> Effect:
+    def effect(self, *inputs: Input, values: Sequence[Sequence[Value]] | None = None) -> Effect:
         """The main effect of one input, or the interaction of several, in the objective's units.
 
         `values` has a list for each input, and by default spans its measure. The objective is
@@ -116,7 +117,8 @@ class Report:
         subset = self._positions(inputs)
         axes = [self.surface.axes[d] for d in subset]
         if values is None:
-            grids = [self._grid(d, max(48 // len(subset) ** 2 + 4, 2)) for d in subset]
+            size = 48 // len(subset) ** 2 + 4  # 52 points for one input, and 16 by 16 for two
+            grids = [self._grid(d, size) for d in subset]
         elif len(values) != len(subset):
             raise ValueError(f"values must hold a list for each of {len(subset)} input(s)")
         else:
@@ -129,13 +131,13 @@ class Report:
     def _grid(self, d: int, size: int) -> np.ndarray:
         measure = self.surface.measures[d]
         if isinstance(measure, EmpiricalMeasure) and (
-            self.surface.axes[d].levels is not None or len(measure.points) <= size
+            self.surface.axes[d].choices is not None or len(measure.points) <= size
         ):
             return measure.points
         low, high = measure.from_uniform(np.array([0.002, 0.998]))
         return np.linspace(low, high, size)
 
-    def contributions(self, point: Mapping[str, Any] | Sequence[float]) -> np.ndarray:
+    def contributions(self, point: Mapping[str, Value] | Sequence[float]) -> np.ndarray:
         """[D] Shapley values of one prediction. They sum to that prediction less `mean`."""
         if len(point) != len(self.names) or (
             isinstance(point, Mapping) and set(point) != set(self.names)
@@ -158,6 +160,8 @@ class Report:
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Importance bars. `additive_bo.plots` has the other pictures."""
+        from additive_bo.sensitivity import plots
+
         return plots.importances(self, ax)
 
     def _summary(self) -> tuple[list[str], "pd.DataFrame"]:
@@ -169,11 +173,12 @@ class Report:
             f"{np.sqrt(max(self.variance, 0)):.4g}.",
         ]
         if self.loo_r2 is not None:
-            verdict = ": it has learned too little to trust" * (not self.loo_r2 >= _TRUSTED_R2)
+            verdict = "" if self.loo_r2 >= _TRUSTED_R2 else ": it has learned too little to trust"
             lines.append(f"The model's leave-one-out R² is {self.loo_r2:.3f}{verdict}.")
         if self.by_order is not None:
             shares = ", ".join(f"{share:.1%}" for share in self.by_order[:5])
-            lines.append(f"By order: {shares}{', …' * (len(self.by_order) > 5)}.")
+            more = ", …" if len(self.by_order) > 5 else ""
+            lines.append(f"By order: {shares}{more}.")
         strong = [
             f"{a} × {b} {share:.1%}" for a, b, share in self.strongest_pairs(3) if share > 0.005
         ]

@@ -1,5 +1,6 @@
 """The functional ANOVA of any posterior by quasi-Monte Carlo, and credible intervals."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import combinations
@@ -12,12 +13,13 @@ from additive_bo import checks
 from additive_bo.models.posterior import Posterior
 from additive_bo.ops.runtime.graphs import traced
 from additive_bo.sensitivity.surface import Surface
-from additive_bo.surrogate.trajectories import PosteriorSampler
+from additive_bo.surrogate import trajectories
 
 type Function = Callable[[np.ndarray], np.ndarray]  # [M, D] to [M, C]
 
 _WORK = 2**32  # points × basis points × inputs for the point estimates: about two seconds
-_PAIRED_INPUTS = 12
+_PAIRED_INPUTS = 12  # each pair among them costs one more pass over the design
+_POINTS_PER_CALL = 512  # of the draws, each of which holds its features for every point
 _GROUPS, _DRAWS_PER_GROUP = 4, 25
 # A posterior takes its kernel to be right. On Ishigami's function, from 100 noisy points, the
 # errors of the indices are twice the spread of the draws. Laplace's method over the kernel's
@@ -40,9 +42,8 @@ class Design:
         self.A, self.B = np.transpose(points)
         ranks = rng.random((rows // 2, dimension)).argsort(1)
         self.ranks = np.repeat(ranks, 2, 0)
-        self.ranks[1::2] = (
-            dimension - 1 - ranks
-        )  # an order and its reverse cancel much of the noise
+        # An order and its reverse cancel much of the noise.
+        self.ranks[1::2] = dimension - 1 - ranks
 
     def mixed(self, subset: Sequence[int]) -> np.ndarray:
         """A, with these inputs taken from B."""
@@ -83,25 +84,28 @@ def _alternating(
 
 def mean_function(surface: Surface) -> Function:
     """The posterior mean, or under a warp the median."""
-    shapes, dtype = [[None, len(surface.measures)]], surface.posterior.factors.basis.dtype
-    graph = traced(Posterior.mean, surface.posterior, shapes, dtype)
-    return lambda points: surface.in_user_units(graph(surface.tensor(points)))
+    posterior, shapes = surface.posterior, [[None, len(surface.measures)]]
+    graph = traced(Posterior.mean, [posterior], shapes, posterior.dtype)
+    return lambda points: surface.in_user_units(graph(points))
 
 
 def draw_functions(surface: Surface, rng: np.random.Generator) -> list[Function]:
     """Groups of posterior draws."""
-    sampler = PosteriorSampler(surface.posterior)
-    states = [sampler.draw(rng, 1, _DRAWS_PER_GROUP) for _ in range(_GROUPS)]
-    spec = tf.TensorSpec([1, None, len(surface.measures)], surface.posterior.factors.basis.dtype)
-    graph = tf.function(sampler.evaluate, autograph=False).get_concrete_function(states[0], spec)
+    posterior = surface.posterior
+    sampler = trajectories.sampler_for(posterior)
+    groups = [
+        trajectories.draw(posterior, sampler, rng, 1, _DRAWS_PER_GROUP) for _ in range(_GROUPS)
+    ]
+    function = tf.function(partial(trajectories.evaluate, posterior, sampler), autograph=False)
+    spec = tf.TensorSpec([1, None, len(surface.measures)], posterior.dtype)
+    graph = function.get_concrete_function(groups[0], spec)
 
-    def evaluate(state: list, points: np.ndarray) -> np.ndarray:
-        pieces = np.array_split(points, -(-len(points) // 512))
-        return surface.in_user_units(
-            tf.concat([graph(state, surface.tensor(p[None]))[0] for p in pieces], 0)
-        )
+    def evaluate(draws: trajectories.PosteriorDraws, points: np.ndarray) -> np.ndarray:
+        pieces = np.array_split(points, math.ceil(len(points) / _POINTS_PER_CALL))
+        latent = [graph(draws, surface.tensor(piece[None]))[0] for piece in pieces]
+        return surface.in_user_units(tf.concat(latent, 0))
 
-    return [partial(evaluate, state) for state in states]
+    return [partial(evaluate, draws) for draws in groups]
 
 
 def index_draws(surface: Surface, estimates: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -44,7 +44,7 @@ class Parameter(ABC):
     choices: list[Value] | None = None  # None unless the coordinate is a position in this list
 
     @abstractmethod
-    def parse(self, value: object) -> Value:
+    def parse(self, value: Value) -> Value:
         """The value in its plain Python form. A ValueError's text follows the parameter's name."""
 
     @abstractmethod
@@ -92,13 +92,7 @@ class Real(Parameter):
             checks.positive("step", self.step)
 
     def _number(self, value: Value) -> float:
-        try:
-            number = float(value)
-        except (TypeError, ValueError):
-            number = math.nan
-        if not math.isfinite(number):
-            raise ValueError(f"must be a finite number, got {value!r}")
-        return number
+        return finite_number(value)
 
     def parse(self, value: object) -> float:
         """The value in its plain Python form. It may lie outside the bounds."""
@@ -242,6 +236,17 @@ def ordered_column(values: np.ndarray) -> Column:
     """Sorted coordinates, each as likely as the stretch of the axis that is nearest to it."""
     weights = np.gradient(values) if len(values) > 1 else np.ones(1)
     return Column(values[0], values[-1], values, weights)
+
+
+def finite_number(value: Value) -> float:
+    """A number, or text that holds one, as a float."""
+    try:
+        number = float(value)
+    except (TypeError, ValueError):
+        number = math.nan
+    if not math.isfinite(number):
+        raise ValueError(f"must be a finite number, got {value!r}")
+    return number
 
 
 def loose(text: str) -> str:

@@ -13,6 +13,7 @@ from additive_bo.space.discrete import Choice
 from additive_bo.space.parameters import KINDS, Column, Parameter, Params, Value
 
 MAX_INPUTS = 1000
+MAX_BATCH_SIZE = 1000  # points that may be asked for at once
 # How far a point may break a linear constraint, as a share of the range of its left side.
 LINEAR_TOLERANCE = 1e-9
 _RECORDED_TOLERANCE = 1e-3  # for equalities: three recorded thirds may well add up to 0.999

@@ -1,149 +1,78 @@
-"""From a study's trials to its next point: an initial design, then Trieste's ask-tell loop."""
+"""Bayesian optimisation: fit a surrogate to each thing that is measured, and propose a point."""
 
 import copy
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Hashable
+from dataclasses import replace
 
 import numpy as np
-import tensorflow as tf
-from scipy.stats import qmc
-from trieste.ask_tell_optimization import AskTellOptimizer
-from trieste.data import Dataset
-from trieste.models import TrainableModelStack
-from trieste.observer import OBJECTIVE
-from trieste.space import SearchSpace
-from trieste.types import Tag
 
-from additive_bo.acquisition.rule import FAILURE, Rule, members
-from additive_bo.acquisition.search import maximise
-from additive_bo.models.warp import without_penalties
-from additive_bo.space import sampling
-from additive_bo.space.discrete import among
+from additive_bo.acquisition.predictors import Predictors
+from additive_bo.acquisition.propose import propose
+from additive_bo.models.arguments import Arrays
+from additive_bo.models.names import AUTO, KernelLike
 from additive_bo.space.space import Space
-from additive_bo.study.trial import Trial
-from additive_bo.surrogate.builder import SPARSE_FROM, build_model
+from additive_bo.strategy.history import History
+from additive_bo.surrogate.builder import SPARSE_FROM, Plan
 from additive_bo.surrogate.model import Surrogate
+from additive_bo.surrogate.penalties import PenaltyCap
 
-_DESIGN_POINTS = 10
 
+class Bayesian:
+    """The surrogates are kept between calls, so that each refit starts from the last."""
 
-class _StudyRule(Rule):
-    """The default rule, with pending and tried points set from the study's own record."""
+    def __init__(self, space: Space, kernel: KernelLike, seed: int) -> None:
+        self.space, self.kernel, self.seed = space, kernel, seed
+        self._surrogates: dict[Hashable, tuple[Plan, Surrogate]] = {}
 
-    unobserved: np.ndarray
-    tried: np.ndarray
-
-    def acquire(self, search_space: SearchSpace, models: Any, datasets: Any = None) -> tf.Tensor:
-        return tf.constant(
-            [self.suggest(self.domain, models, datasets, self.unobserved, self.tried)]
+    def suggest(self, history: History, rng: np.random.Generator) -> np.ndarray:
+        objectives = [self.objective(history, m) for m in range(history.values.shape[1])]
+        constraints = [self._constraint(history, name) for name in history.constraints]
+        failures = [self._failure(history)] if history.avoided.any() else []
+        predictors = Predictors(
+            [surrogate.posterior for surrogate in objectives],
+            [surrogate.posterior for surrogate in constraints],
+            [surrogate.posterior for surrogate in failures],
         )
+        observed = history.points[history.complete]
+        # A failed point counts as pending, so that its unknown value stops attracting the search.
+        pending = history.points[history.pending | history.avoided]
+        return propose(self.space, predictors, observed, pending, history.tried, rng)
+
+    def objective(self, history: History, index: int) -> Surrogate:
+        """The fitted model of one objective."""
+        sparse = _is_large(history)
+        # A warp sharpens the lowest values, but a front lies elsewhere too.
+        warp = self.kernel == AUTO and history.values.shape[1] == 1 and not sparse
+        data = _rows(history, history.complete, history.values[:, index])
+        return self._fitted(index, Plan(self.kernel, warp, sparse, PenaltyCap()), data)
+
+    def _constraint(self, history: History, name: str) -> Surrogate:
+        plan = Plan(self.kernel, warp=False, sparse=_is_large(history), cap=PenaltyCap(limit=0.0))
+        data = _rows(history, history.complete, history.constraints[name])
+        return self._fitted(("constraint", name), plan, data)
+
+    def _failure(self, history: History) -> Surrogate:
+        plan = Plan("matern", warp=False, sparse=_is_large(history), cap=None)
+        data = _rows(history, history.complete | history.avoided, np.where(history.avoided, 1, -1))
+        return self._fitted("failure", plan, data)
+
+    def _fitted(self, key: Hashable, plan: Plan, data: Arrays) -> Surrogate:
+        """The surrogate for these data: the one that is kept under `key`, if it is of this plan."""
+        # It is put back only once it is fitted, so that an interrupted fit is never taken for done.
+        kept_plan, surrogate = self._surrogates.pop(key, (None, None))
+        if surrogate is None or kept_plan != plan:
+            own_kernel = replace(plan, kernel=copy.deepcopy(plan.kernel))
+            surrogate = own_kernel.build(data, self.space, np.random.default_rng(self.seed))
+            surrogate.optimize_encoded(data)
+        elif not surrogate.has_data(data):
+            surrogate.optimize_encoded(data)
+        self._surrogates[key] = (plan, surrogate)
+        return surrogate
 
 
-def _capped(values: np.ndarray, floor: float) -> np.ndarray:
-    """Penalties brought down to just above the other values, but not across `floor`."""
-    heights = values - values.min()
-    kept = without_penalties(heights)
-    ceiling = max(values.min() + kept.max(), floor + kept.max() / 3)
-    return np.where(kept < heights, np.minimum(values, ceiling), values)
+def _is_large(history: History) -> bool:
+    return bool((history.complete | history.avoided).sum() > SPARSE_FROM)
 
 
-class _Indifferent:
-    """A score under which the search returns any feasible, untried point."""
-
-    def __call__(self, points: np.ndarray) -> np.ndarray:
-        return np.zeros(len(points))
-
-    def with_gradient(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return self(points), np.zeros_like(points)
-
-
-class Suggester:
-    """Holds the models, and refits them when the trials that it is shown have changed."""
-
-    def __init__(self, space: Space, signs: np.ndarray, kernel: Any, seed: int) -> None:
-        self.space, self.signs, self.kernel, self.seed = space, signs, kernel, seed
-        self._rule = _StudyRule(space, 1, seed)
-        self._loop: AskTellOptimizer | None = None
-        self._fitted_to = 0
-        self._sparse = False
-
-    def suggest(self, trials: Sequence[Trial], points: np.ndarray) -> np.ndarray:
-        """The next point, given the trials and their encoded params."""
-        # Randomness follows the trial's number, so a resumed study replays nothing.
-        rng = np.random.default_rng([self.seed, len(trials)])
-        complete, pending = (
-            np.array([t.state == s for t in trials], bool) for s in ("complete", "pending")
-        )
-        unobserved = pending | np.array([t.avoid for t in trials], bool)
-        tried = points[complete | unobserved]
-        wanted = min(_DESIGN_POINTS, 2 * points.shape[1] + 3)
-        if complete.sum() < wanted / 2 or (complete | pending).sum() < wanted:
-            return self._design_point(len(trials), tried, rng)
-        self._rule.rng, self._rule.unobserved, self._rule.tried = rng, points[unobserved], tried
-        return self._fitted(trials, points).ask().numpy()[0]
-
-    def _design_point(self, number: int, tried: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        domain = self.space
-        sobol = qmc.Sobol(len(domain.lower), rng=np.random.default_rng(self.seed))
-        unit = sobol.random_base2(max(number.bit_length(), 1))[number : number + 1]
-        for candidates in (sampling.from_unit(domain, unit), sampling.sample(domain, 64, rng)):
-            untried = candidates[~among(candidates, tried)]
-            if len(untried):
-                return untried[0]
-        return maximise(_Indifferent(), domain, tried[:0], tried, rng)
-
-    def objectives(self, trials: Sequence[Trial], points: np.ndarray) -> list[Surrogate]:
-        """The fitted model of each objective, with its sign turned for minimising."""
-        return members({OBJECTIVE: self._fitted(trials, points).models[OBJECTIVE]})
-
-    def _fitted(self, trials: Sequence[Trial], points: np.ndarray) -> AskTellOptimizer:
-        finished = [t for t in trials if t.state == "complete" or t.avoid]
-        if self._loop is not None and len(finished) == self._fitted_to:
-            return self._loop
-        datasets = self._datasets(finished, points)
-        sparse = len(finished) > SPARSE_FROM
-        models = dict(self._loop.models) if self._loop and sparse == self._sparse else {}
-        if self._loop is not None and models.keys() == datasets.keys():
-            self._loop.tell(datasets)
-        else:
-            models |= {t: self._model(t, d, sparse) for t, d in datasets.items() if t not in models}
-            self._loop = AskTellOptimizer(
-                self.space, datasets, models, self._rule, track_data=False
-            )
-        self._fitted_to, self._sparse = len(finished), sparse
-        return self._loop
-
-    def _datasets(self, finished: Sequence[Trial], points: np.ndarray) -> Mapping[Tag, Dataset]:
-        def dataset(trials: Sequence[Trial], values: Any, floor: float = -np.inf) -> Dataset:
-            observations = np.reshape(np.array(values, float), (len(trials), -1))
-            capped = np.apply_along_axis(_capped, 0, observations, floor)
-            return Dataset(tf.constant(points[[t.number for t in trials]]), tf.constant(capped))
-
-        complete = [t for t in finished if t.state == "complete"]
-        datasets = {OBJECTIVE: dataset(complete, [self.signs * t.value for t in complete])}
-        for name in complete[0].constraints:
-            datasets[f"constraint {name}"] = dataset(
-                complete, [t.constraints[name] for t in complete], 0.0
-            )
-        if len(complete) < len(finished):
-            datasets[FAILURE] = dataset(finished, [1 if t.avoid else -1 for t in finished])
-        return datasets
-
-    def _model(self, tag: Tag, data: Dataset, sparse: bool) -> Any:
-        X, space = data.query_points, self.space
-        if tag == FAILURE:
-            return build_model(data, space, "matern", sparse=sparse, seed=self.seed)
-        # A warp sharpens the lowest values, but a constraint's limit and a front lie elsewhere.
-        warp = None if tag == OBJECTIVE and len(self.signs) == 1 else False
-        models = [
-            build_model(
-                (X, column),
-                space,
-                copy.deepcopy(self.kernel),
-                warp=warp,
-                sparse=sparse,
-                seed=self.seed,
-            )
-            for column in tf.unstack(data.observations, axis=1)
-        ]
-        return models[0] if len(models) == 1 else TrainableModelStack(*((m, 1) for m in models))
+def _rows(history: History, which: np.ndarray, values: np.ndarray) -> Arrays:
+    return history.points[which], values[which, None].astype(float)

@@ -1,6 +1,6 @@
 """A study's arguments, checked and converted without loading more than they need."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from trieste.space import SearchSpace
 
 type SpaceLike = Mapping[str, Parameter] | pd.DataFrame | SearchSpace | Space
+type Names = str | Sequence[str]
 
 
 def as_space(space: SpaceLike, constraints: Sequence[Constraint]) -> Space:
@@ -34,3 +35,14 @@ def as_space(space: SpaceLike, constraints: Sequence[Constraint]) -> Space:
             f"space must be a dict of parameters, a DataFrame or a Trieste space, got {space!r}"
         )
     return replace(converted, constraints=(*converted.constraints, *constraints))
+
+
+def as_names(argument: str, names: object) -> list[str]:
+    """One name of a column, several, or None."""
+    if names is None:
+        return []
+    if isinstance(names, str):
+        return [names]
+    if not isinstance(names, Iterable):
+        raise TypeError(f"for a table, {argument} must name columns, got {names!r}")
+    return list(names)

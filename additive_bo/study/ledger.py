@@ -2,20 +2,19 @@
 
 import copy
 import json
-import os
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from additive_bo import checks
 from additive_bo.space.description import describe
+from additive_bo.space.parameters import Params
 from additive_bo.space.space import Space
-from additive_bo.study.storage import Storage, StorageError
-from additive_bo.study.trial import Trial
+from additive_bo.study.storage import FilePath, Settings, Storage, StorageError
+from additive_bo.study.trial import Outcome, Trial
 
 MAX_TRIALS = 100_000
 
@@ -24,9 +23,9 @@ class Ledger:
     """Trials are written to the storage alone and read back from it, so the two cannot differ."""
 
     def __init__(
-        self, space: Space, directions: list[str], seed: int, path: str | os.PathLike[str] | None
+        self, space: Space, directions: list[str], seed: int, path: FilePath | None
     ) -> None:
-        settings = {"space": describe(space), "directions": directions, "seed": seed}
+        settings: Settings = {"space": describe(space), "directions": directions, "seed": seed}
         self._storage, self._space = Storage(path, settings), space
         stored, given = map(_comparable, (self._storage.settings, json.loads(json.dumps(settings))))
         for key in stored | given:
@@ -41,21 +40,26 @@ class Ledger:
         self._trials: dict[int, Trial] = {}
         self._points: dict[int, np.ndarray] = {}
         self._measured: set[str] | None = None
+        self._revision = 0
         self._lock = threading.RLock()
 
     def _refresh(self) -> None:
-        for trial in self._storage.changes():
-            params = self._space.parse(trial.params)
-            self._points[trial.number] = self._space.encode([params])[0]
-            self._trials[trial.number] = replace(trial, params=params)
+        changed, latest = self._storage.changes(self._revision)
+        if not changed:
+            return
+        trials = [replace(trial, params=self._space.parse(trial.params)) for trial in changed]
+        points = self._space.encode([trial.params for trial in trials])
+        for trial, point in zip(trials, points, strict=True):
+            self._trials[trial.number], self._points[trial.number] = trial, point
             if trial.state == "complete":
                 self._measured = set(trial.constraints)
+        self._revision = latest  # last, so that an interrupted refresh is repeated
 
     def read(self) -> tuple[list[Trial], np.ndarray]:
         """All trials in order, which callers must not change, and their points."""
         with self._lock:
             self._refresh()
-            points = np.reshape(list(self._points.values()), (-1, len(self._space.names)))
+            points = np.reshape(list(self._points.values()), (-1, self._space.dimension))
             return list(self._trials.values()), points
 
     @contextmanager
@@ -72,14 +76,13 @@ class Ledger:
                 f"and {count} more were asked for"
             )
 
-    def append(self, entries: Sequence[Mapping[str, Any]]) -> list[Trial]:
-        """New trials with these fields, inside a `transaction`."""
+    def append(self, entries: Sequence[tuple[Params, Outcome]]) -> list[Trial]:
+        """New trials, inside a `transaction`."""
         self.check_room(len(entries))
-        return self._write(
-            [Trial(n, **fields) for n, fields in enumerate(entries, len(self._trials))]
-        )
+        numbered = enumerate(entries, len(self._trials))
+        return self._write([Trial(n, params, **outcome) for n, (params, outcome) in numbered])
 
-    def finish(self, trial: Trial | int, fields: Mapping[str, Any]) -> Trial:
+    def finish(self, trial: Trial | int, outcome: Outcome) -> Trial:
         """Give a pending trial its outcome."""
         number = trial.number if isinstance(trial, Trial) else checks.count("trial", trial, 0)
         with self.transaction():
@@ -96,7 +99,7 @@ class Ledger:
                 )
             if stored.state != "pending":
                 raise ValueError(f"trial {number} was already told: it is {stored.state}")
-            return self._write([replace(stored, **fields)])[0]
+            return self._write([replace(stored, **outcome)])[0]
 
     def _write(self, trials: list[Trial]) -> list[Trial]:
         for trial in trials:
@@ -109,10 +112,10 @@ class Ledger:
         return copy.deepcopy(trials)
 
 
-def _comparable(settings: Mapping[str, Any]) -> dict[str, str]:
+def _comparable(settings: Settings) -> dict[str, str]:
     """What must stay the same for the life of a study. The order of things does not matter."""
 
-    def text(value: Any) -> str:
+    def text(value: object) -> str:
         return json.dumps(value, sort_keys=True, ensure_ascii=False)
 
     space = settings["space"]

@@ -7,34 +7,39 @@ import warnings
 from collections.abc import Callable, Sequence
 from concurrent import futures
 from contextlib import suppress
-from typing import Any
 
 from tqdm.auto import tqdm
 
 from additive_bo import checks
+from additive_bo.models.names import AUTO, KernelLike
 from additive_bo.space.constraints import Constraint
 from additive_bo.space.parameters import Params
 from additive_bo.space.space import SpaceExhaustedError
+from additive_bo.study.arguments import SpaceLike
 from additive_bo.study.ledger import MAX_TRIALS
+from additive_bo.study.storage import FilePath
 from additive_bo.study.study import Study
-from additive_bo.study.trial import Trial
+from additive_bo.study.trial import Told, Trial
+
+type Objective = Callable[[Params], Told]
+type Callback = Callable[[Study, Trial], object]  # a true result stops the run
 
 # If so many trials fail before any succeeds, the objective is broken, not unlucky.
 _PATIENCE = 10
 
 
 def minimize(
-    objective: Callable[[Params], Any],
-    space: Any,
+    objective: Objective,
+    space: SpaceLike | Study,
     n_trials: int | None = 60,
     seed: int | None = None,
     *,
     direction: str | Sequence[str] = "minimize",
-    storage: Any = None,
-    kernel: Any = "auto",
+    storage: FilePath | None = None,
+    kernel: KernelLike = AUTO,
     constraints: Sequence[Constraint] = (),
     timeout: float | None = None,
-    callback: Callable[[Study, Trial], Any] | None = None,
+    callback: Callback | None = None,
     executor: futures.Executor | None = None,
     workers: int | None = None,
     progress: bool = True,
@@ -70,12 +75,12 @@ def minimize(
     workers = checks.count("workers, the number of trials that the executor runs at once,", workers)
     if not isinstance(space, Study):
         space = Study(space, direction, seed, storage, kernel, constraints=constraints)
-    elif (seed, storage, kernel, direction, len(constraints)) != (
-        None,
-        None,
-        "auto",
-        "minimize",
-        0,
+    elif (
+        seed is not None
+        or storage is not None
+        or constraints
+        or kernel != AUTO
+        or direction != "minimize"
     ):
         raise ValueError("a Study brings its own seed, direction, storage, kernel and constraints")
     with tqdm(total=n_trials, unit="trial", disable=not progress) as bar:
@@ -85,8 +90,12 @@ def minimize(
 
 
 class _Inline(futures.Executor):
-    def submit(self, function: Callable[..., Any], /, *args: Any, **_: Any) -> futures.Future:
-        future: futures.Future = futures.Future()
+    """Runs each evaluation at once, on the calling thread."""
+
+    def submit[T](
+        self, function: Callable[..., T], /, *args: object, **_: object
+    ) -> futures.Future[T]:
+        future: futures.Future[T] = futures.Future()
         try:
             future.set_result(function(*args))
         except Exception as error:
@@ -95,12 +104,14 @@ class _Inline(futures.Executor):
 
 
 class _Run:
+    """One call of `minimize`. `running` holds None for a trial until it has been submitted."""
+
     def __init__(
         self,
         study: Study,
-        objective: Callable[[Params], Any],
+        objective: Objective,
         executor: futures.Executor,
-        callback: Callable[[Study, Trial], Any] | None,
+        callback: Callback | None,
         bar: tqdm,
     ) -> None:
         self.study, self.objective, self.executor = study, objective, executor

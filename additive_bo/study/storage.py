@@ -7,9 +7,12 @@ import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
+from additive_bo.space.description import SpaceDescription
 from additive_bo.study.trial import Trial
+
+type FilePath = str | os.PathLike[str]
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"ABOs", "big")
@@ -29,11 +32,19 @@ _SCHEMA = (
     )""",
     "CREATE INDEX trials_by_revision ON trials (revision)",
 )
-_LOCK_SECONDS = 120
+_LOCK_SECONDS = 120  # to wait for another writer, which may be adding a large table
 
 
 class StorageError(RuntimeError):
     """A study's file cannot be read or written, or holds something else."""
+
+
+class Settings(TypedDict):
+    """What a study is created with."""
+
+    space: SpaceDescription
+    directions: list[str]
+    seed: int
 
 
 class Storage:
@@ -42,11 +53,8 @@ class Storage:
     A missing or empty file is created with `settings`, unless those are None.
     """
 
-    def __init__(
-        self, path: str | os.PathLike[str] | None, settings: dict[str, Any] | None
-    ) -> None:
+    def __init__(self, path: FilePath | None, settings: Settings | None) -> None:
         self.path = None if path is None else Path(path).expanduser().absolute()
-        self._revision = 0
         if settings is None and not (self.path and self.path.is_file()):
             raise StorageError(f"there is no study at {self.path}")
         with self._errors():
@@ -70,7 +78,7 @@ class Storage:
                     f"{self.path} has format {version}, and this version of additive_bo reads up "
                     f"to format {FORMAT_VERSION}: upgrade it"
                 )
-            self.settings = json.loads(self._one("SELECT settings FROM study"))
+            self.settings: Settings = json.loads(self._one("SELECT settings FROM study"))
 
     def _one(self, query: str) -> Any:
         return self._connection.execute(query).fetchall()[0][0]
@@ -101,21 +109,21 @@ class Storage:
             self._connection.execute("BEGIN IMMEDIATE")
             yield
 
-    def changes(self) -> Iterator[Trial]:
-        """The trials that any process has written since this last ran to its end, by number."""
+    def changes(self, since: int = 0) -> tuple[list[Trial], int]:
+        """The trials that any process wrote after a revision, in order, and the latest revision."""
         with self._errors():
             rows = self._connection.execute(
-                "SELECT revision, number, params, state, value, constraints, reason, avoid "
+                "SELECT number, revision, params, state, value, constraints, reason, avoid "
                 "FROM trials WHERE revision > ?",
-                [self._revision],
+                [since],
             ).fetchall()
-        for _, number, params, state, value, constraints, reason, avoid in sorted(
-            rows, key=lambda row: row[1]
-        ):
+        trials, latest = [], since
+        for number, revision, params, state, value, constraints, reason, avoid in sorted(rows):
             params, value, constraints = map(json.loads, (params, value, constraints))
             value = tuple(value) if isinstance(value, list) else value
-            yield Trial(number, params, state, value, constraints, reason, bool(avoid))
-        self._revision = max((row[0] for row in rows), default=self._revision)
+            trials.append(Trial(number, params, state, value, constraints, reason, bool(avoid)))
+            latest = max(latest, revision)
+        return trials, latest
 
     def write(self, trials: Sequence[Trial]) -> None:
         """Insert or replace trials, inside a `transaction`."""
@@ -138,5 +146,5 @@ class Storage:
         )
 
 
-def _json(value: Any) -> str:
+def _json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, allow_nan=False)

@@ -1,34 +1,33 @@
 """A study: trials over a named space, kept in SQLite, suggested by the default optimiser."""
 
 import copy
-import os
 import secrets
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self, overload
+from typing import TYPE_CHECKING, Self, cast, overload
 
 import numpy as np
-from trieste.acquisition.multi_objective import non_dominated
 
 from additive_bo import checks
-from additive_bo.acquisition.rule import MAX_BATCH_SIZE
-from additive_bo.sensitivity.explain import analyse, surface_of
-from additive_bo.sensitivity.report import Report
-from additive_bo.sensitivity.surface import Axis
+from additive_bo.models.names import AUTO, KERNEL_NAMES, KernelLike, check_kernel
+from additive_bo.pareto import non_dominated
 from additive_bo.space.constraints import Constraint
 from additive_bo.space.description import from_description
-from additive_bo.space.parameters import Params, Real
-from additive_bo.space.space import SpaceExhaustedError
-from additive_bo.strategy.bayesian import Suggester
-from additive_bo.study.arguments import as_space
+from additive_bo.space.parameters import Params
+from additive_bo.space.space import MAX_BATCH_SIZE, SpaceExhaustedError
+from additive_bo.strategy.default import DefaultStrategy
+from additive_bo.strategy.history import History
+from additive_bo.study.arguments import Names, SpaceLike, as_names, as_space
+from additive_bo.study.history import history_of, values_of
 from additive_bo.study.ledger import Ledger
-from additive_bo.study.storage import Storage
-from additive_bo.study.trial import Result, Trial, failure, outcome
-from additive_bo.surrogate.builder import check_kernel
+from additive_bo.study.storage import FilePath, Storage
+from additive_bo.study.trial import Told, Trial, failure, outcome
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from additive_bo.sensitivity.report import Report
 
 _SIGNS = {"minimize": 1.0, "maximize": -1.0}
 _CLASH = 0.01  # of each span: a point this near another process's new trial is chosen again
@@ -50,32 +49,32 @@ class Study:
 
     def __init__(
         self,
-        space: Any,
+        space: SpaceLike,
         direction: str | Sequence[str] = "minimize",
         seed: int | None = None,
-        storage: str | os.PathLike[str] | None = None,
-        kernel: Any = "auto",
+        storage: FilePath | None = None,
+        kernel: KernelLike = AUTO,
         *,
         constraints: Sequence[Constraint] = (),
     ) -> None:
         self.directions = [direction] if isinstance(direction, str) else list(direction)
         if not self.directions or not set(self.directions) <= set(_SIGNS):
             raise ValueError(f"direction must be 'minimize' or 'maximize', got {direction!r}")
-        check_kernel(kernel)
+        check_kernel(kernel, (AUTO, *KERNEL_NAMES))
         self.space = as_space(space, constraints)
         seed = None if seed is None else checks.count("seed", seed, 0)
         new_seed = secrets.randbits(32) if seed is None else seed
         self._ledger = Ledger(self.space, self.directions, new_seed, storage)
         self.seed = self._ledger.seed if seed is None else seed
         self._signs = np.array([_SIGNS[d] for d in self.directions])
-        self._suggester = Suggester(self.space, self._signs, kernel, self.seed)
+        self._strategy = DefaultStrategy(self.space, kernel, self.seed)
         self._lock = threading.RLock()
 
     @classmethod
     def load(
         cls,
-        storage: str | os.PathLike[str],
-        kernel: Any = "auto",
+        storage: FilePath,
+        kernel: KernelLike = AUTO,
         *,
         constraints: Sequence[Constraint] = (),
     ) -> Self:
@@ -111,33 +110,53 @@ class Study:
                 break
         return trials
 
+    def _history(self) -> History:
+        return history_of(*self._ledger.read(), self._signs)
+
     def _ask_one(self) -> Trial:
         """The search runs with the file unlocked, so others may take the same point meanwhile."""
         while True:
             with self._lock:
-                trials, points = self._ledger.read()
+                history = self._history()
                 self._ledger.check_room(1)
-                point = self._suggester.suggest(trials, points)
+                # Randomness follows the trial's number, so a resumed study replays nothing.
+                rng = np.random.default_rng([self.seed, len(history)])
+                point = self._strategy.suggest(history, rng)
                 with self._ledger.transaction():
-                    gaps = np.abs(self._ledger.read()[1][len(trials) :] - point)
+                    _, points = self._ledger.read()
+                    gaps = np.abs(points[len(history) :] - point)
                     if not np.all(gaps < _CLASH * self.space.spans, 1).any():
-                        return self._ledger.append([{"params": self.space.decode(point)}])[0]
+                        return self._ledger.append([(self.space.decode(point), {})])[0]
 
     def tell(
-        self, trial: Trial | int, value: Any, constraints: Mapping[str, float] | None = None
+        self, trial: Trial | int, value: Told, constraints: Mapping[str, float] | None = None
     ) -> Trial:
         """Finish a pending trial. A value of None, NaN or infinity records a failure.
 
         `constraints` are measured ones, by name. Each is met at or below zero.
         """
-        result = value if constraints is None else Result(value, constraints)
-        return self._ledger.finish(trial, outcome(result, len(self.directions)))
+        return self._ledger.finish(trial, outcome(value, len(self.directions), constraints))
 
     def fail(self, trial: Trial | int, reason: str = "", *, avoid: bool = True) -> Trial:
         """Mark a pending trial as failed. Clear `avoid` if its params were not to blame."""
         return self._ledger.finish(trial, failure(reason or "failed by the user", avoid))
 
-    def add(self, params: Any, value: Any = "value", constraints: Any = None) -> Any:
+    @overload
+    def add(
+        self, params: Params, value: Told, constraints: Mapping[str, float] | None = None
+    ) -> Trial: ...
+
+    @overload
+    def add(
+        self, params: "pd.DataFrame", value: Names = "value", constraints: Names | None = None
+    ) -> list[Trial]: ...
+
+    def add(
+        self,
+        params: "Params | pd.DataFrame",
+        value: Told | Names = "value",
+        constraints: Mapping[str, float] | Names | None = None,
+    ) -> Trial | list[Trial]:
         """Record earlier results, which may lie outside the space. Returns the trial or trials.
 
         Either give one result, as params, a value and measured constraints; or give a DataFrame,
@@ -146,31 +165,17 @@ class Study:
         """
         objectives = len(self.directions)
         if isinstance(params, Mapping):
-            result = value if constraints is None else Result(value, constraints)
-            fields = {"params": self.space.parse(params), **outcome(result, objectives)}
+            measured = cast(Mapping[str, float] | None, constraints)
+            entry = self.space.parse(params), outcome(value, objectives, measured)
             with self._ledger.transaction():
-                return self._ledger.append([fields])[0]
+                return self._ledger.append([entry])[0]
         if not hasattr(params, "columns"):
             raise TypeError(f"params must be a dict or a DataFrame, got {type(params)}")
-        from additive_bo.study.tables import read_rows
+        from additive_bo.study.tables import read_results
 
         self._ledger.check_room(len(params))
-        values, limits = (
-            [c] if isinstance(c, str) else list(c or ()) for c in (value, constraints)
-        )
-        for name in set(self.space.names) & {*values, *limits}:
-            raise ValueError(f"the column {name!r} is a parameter, so name another for the result")
-        parsers = dict.fromkeys([*values, *limits], Real(0, 1).parse)
-        parsers |= {name: parameter.parse for name, parameter in self.space.parameters.items()}
-        entries = [
-            {
-                "params": {name: row[name] for name in self.space.names},
-                **outcome(
-                    Result([row[v] for v in values], {c: row[c] for c in limits}), objectives
-                ),
-            }
-            for row in read_rows(params, parsers)
-        ]
+        columns = as_names("value", value), as_names("constraints", constraints)
+        entries = read_results(params, self.space, *columns, objectives)
         with self._ledger.transaction():
             return self._ledger.append(entries)
 
@@ -207,7 +212,8 @@ class Study:
     @property
     def best_trial(self) -> Trial:
         """The feasible trial with the best observed value."""
-        return copy.deepcopy(min(self._contenders(), key=lambda t: self._signs[0] * t.value))
+        trials = self._contenders()
+        return copy.deepcopy(trials[np.argmin(self._signs * values_of(trials, 1))])
 
     @property
     def best_params(self) -> Params:
@@ -217,15 +223,13 @@ class Study:
     @property
     def best_value(self) -> float:
         """The value of `best_trial`."""
-        return self.best_trial.value
+        return cast(float, self.best_trial.value)
 
     @property
     def pareto_front(self) -> list[Trial]:
         """The feasible trials that no other beats in every objective."""
         trials = self._feasible()
-        if not trials:
-            return []
-        on_front = non_dominated(np.array([self._signs * t.value for t in trials]))[1].numpy()
+        on_front = non_dominated(self._signs * values_of(trials, len(self.directions)))
         return copy.deepcopy([t for t, keep in zip(trials, on_front, strict=True) if keep])
 
     def recommend(self) -> Trial:
@@ -234,27 +238,24 @@ class Study:
         Under noise, the best observation is mostly the luckiest one.
         """
         with self._lock:
-            contenders = self._contenders()
-            trials, points = self._ledger.read()
-            (model,) = self._suggester.objectives(trials, points)
-            means = model.predict(points[[t.number for t in contenders]])[0].numpy()[:, 0]
+            contenders, history = self._contenders(), self._history()
+            surrogate = self._strategy.bayesian.objective(history, 0)
+            points = history.points[[trial.number for trial in contenders]]
+            means = surrogate.predict(points)[0].numpy()[:, 0]
         best = copy.deepcopy(contenders[means.argmin()])
         return replace(best, value=float(self._signs[0] * means.min()))
 
-    def explain(self, objective: int = 0, *, seed: int = 0) -> Report:
+    def explain(self, objective: int = 0, *, seed: int = 0) -> "Report":
         """What the model has learned about an objective. See `additive_bo.explain`."""
         checks.count("objective", objective, 0, len(self.directions) - 1)
         with self._lock:
-            trials, points = self._ledger.read()
-            if sum(t.state == "complete" for t in trials) < 2:
+            history = self._history()
+            if history.complete.sum() < 2:
                 raise ValueError("explain needs at least two complete trials")
-            model = self._suggester.objectives(trials, points)[objective]
-            surface = surface_of(model.model)
-        axes = [
-            Axis(name, log=p.log) if isinstance(p, Real) else Axis(name, p.choices)
-            for name, p in self.space.parameters.items()
-        ]
-        return analyse(replace(surface, axes=axes, sign=self._signs[objective]), seed)
+            from additive_bo.sensitivity.explain import explain_in_space
+
+            model = self._strategy.bayesian.objective(history, objective).model
+            return explain_in_space(model, self.space, self._signs[objective], seed)
 
     def to_dataframe(self) -> "pd.DataFrame":
         """A row for each trial: its params, value, measured constraints, state and reason.

@@ -1,20 +1,31 @@
 """DataFrames in and out. An error in one that a user brings names the row and the column."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from additive_bo import checks
-from additive_bo.space.parameters import Categorical, Integer, Parameter, Real, loose
+from additive_bo.space.parameters import (
+    Categorical,
+    Integer,
+    Parameter,
+    Params,
+    Real,
+    Value,
+    finite_number,
+    loose,
+)
 from additive_bo.space.space import Space
-from additive_bo.study.trial import Trial
+from additive_bo.study.history import values_of
+from additive_bo.study.trial import Outcome, Result, Trial, outcome
 
 MAX_CANDIDATES = 200_000
 
 
-def read_rows(table: pd.DataFrame, parsers: Mapping[str, Callable[[Any], Any]]) -> list[dict]:
+def read_rows(
+    table: pd.DataFrame, parsers: Mapping[str, Callable[[object], Value]]
+) -> list[Params]:
     """The named columns of each row, parsed. Other columns, and wholly empty rows, are skipped."""
     table = table.dropna(how="all")
     columns = {}
@@ -29,6 +40,27 @@ def read_rows(table: pd.DataFrame, parsers: Mapping[str, Callable[[Any], Any]]) 
                 raise ValueError(f"row {row!r}, column {name!r} {cause}") from None
         columns[name] = values
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def read_results(
+    table: pd.DataFrame,
+    space: Space,
+    value_columns: Sequence[str],
+    constraint_columns: Sequence[str],
+    objectives: int,
+) -> list[tuple[Params, Outcome]]:
+    """The params and the outcome in each row."""
+    parsers: dict[str, Callable[[object], Value]] = {}
+    for name in (*value_columns, *constraint_columns):
+        if name in space.parameters:
+            raise ValueError(f"the column {name!r} is a parameter, so name another for the result")
+        parsers[name] = finite_number
+    parsers |= {name: parameter.parse for name, parameter in space.parameters.items()}
+    entries = []
+    for row in read_rows(table, parsers):
+        result = Result([row[v] for v in value_columns], {c: row[c] for c in constraint_columns})
+        entries.append(({name: row[name] for name in space.names}, outcome(result, objectives)))
+    return entries
 
 
 def _position(table: pd.DataFrame, name: str) -> int:
@@ -70,7 +102,7 @@ def _infer_parameters(table: pd.DataFrame) -> dict[str, Parameter]:
             continue
         cells = [cell.strip() if isinstance(cell, str) else cell for cell in values.tolist()]
         distinct = {repr(cell): cell for cell in cells}
-        spellings: dict[str, Any] = {}
+        spellings: dict[str, Value] = {}
         for row, cell in zip(values.index, cells, strict=True):
             first = spellings.setdefault(loose(repr(cell)), cell)
             if first != cell and not declared:
@@ -84,10 +116,9 @@ def _infer_parameters(table: pd.DataFrame) -> dict[str, Parameter]:
 
 def trials_table(trials: Sequence[Trial], names: Sequence[str], objectives: int) -> pd.DataFrame:
     """See `Study.to_dataframe`."""
-    columns: dict[str, Any] = {name: [t.params[name] for t in trials] for name in names}
-    values = [np.broadcast_to(np.array(t.value, float), objectives) for t in trials]
+    columns: dict[str, Sequence[Value]] = {name: [t.params[name] for t in trials] for name in names}
     labels = ["value"] if objectives == 1 else [f"value_{i}" for i in range(objectives)]
-    extra = list(zip(labels, np.reshape(values, (-1, objectives)).T, strict=True))
+    extra = list(zip(labels, values_of(trials, objectives).T, strict=True))
     for name in dict.fromkeys(name for t in trials for name in t.constraints):
         extra.append((name, [t.constraints.get(name, np.nan) for t in trials]))
     extra += [("state", [t.state for t in trials]), ("reason", [t.reason for t in trials])]

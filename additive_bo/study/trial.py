@@ -2,16 +2,22 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal, TypedDict
 
 import numpy as np
+from numpy.typing import ArrayLike
+
+from additive_bo.space.parameters import Params
+
+type State = Literal["pending", "complete", "failed"]
+type Told = ArrayLike | Result | None  # what an evaluation returns
 
 
 @dataclass(frozen=True)
 class Result:
     """A value with measured `constraints`, each of which is met at or below zero."""
 
-    value: Any
+    value: ArrayLike | None
     constraints: Mapping[str, float]
 
 
@@ -24,17 +30,31 @@ class Trial:
     """
 
     number: int
-    params: dict[str, Any]
-    state: Literal["pending", "complete", "failed"] = "pending"
-    value: Any = None
+    params: Params
+    state: State = "pending"
+    value: float | tuple[float, ...] | None = None
     constraints: dict[str, float] = field(default_factory=dict)
     reason: str | None = None
     avoid: bool = False
 
 
-def outcome(value: Any, objectives: int) -> dict[str, Any]:
-    """The fields of a trial that ended with `value`. None, NaN and infinity make it a failure."""
-    value, measured = (value.value, value.constraints) if isinstance(value, Result) else (value, {})
+class Outcome(TypedDict, total=False):
+    """The fields of a `Trial` that say how it ended. A pending trial has none."""
+
+    state: State
+    value: float | tuple[float, ...]
+    constraints: dict[str, float]
+    reason: str
+    avoid: bool
+
+
+def outcome(told: Told, objectives: int, constraints: Mapping[str, float] | None = None) -> Outcome:
+    """The fields of a trial that ended so. None, NaN and infinity make it a failure."""
+    if isinstance(told, Result) and constraints is not None:
+        raise TypeError("give constraints either in the Result or beside the value, not both")
+    value, measured = (told.value, told.constraints) if isinstance(told, Result) else (told, {})
+    if constraints is not None:
+        measured = constraints
     if not isinstance(measured, Mapping) or not all(isinstance(name, str) for name in measured):
         raise TypeError(f"constraints must map names to numbers, got {measured!r}")
     try:
@@ -52,6 +72,6 @@ def outcome(value: Any, objectives: int) -> dict[str, Any]:
     return {"state": "complete", "value": plain, "constraints": limits}
 
 
-def failure(reason: str, avoid: bool = True) -> dict[str, Any]:
+def failure(reason: str, avoid: bool = True) -> Outcome:
     """The fields of a failed trial."""
     return {"state": "failed", "reason": str(reason), "avoid": bool(avoid)}

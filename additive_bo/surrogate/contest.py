@@ -1,147 +1,162 @@
-"""Refitting a surrogate as its data grow."""
+"""Fitting one model under each of several structures, as its data grow."""
 
 import warnings
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol, Self
 
 import numpy as np
 
-from additive_bo.fitting.loss import Fit, Objective, Prior
-from additive_bo.fitting.multistart import fit, is_featureless, new_start, refit_sparse, subset
+from additive_bo.fitting.loss import Fit, Loss
+from additive_bo.fitting.multistart import new_start, subset
+from additive_bo.fitting.vector import ParameterVector, PriorChanges, VectorPrior
+from additive_bo.models.conditioning import posterior_of
 from additive_bo.models.gpr import GPR
-from additive_bo.models.priors import Belief
-from additive_bo.models.sparse import SGPR
-
-# For each named structure, the priors that replace the model's own, by the parameter's id.
-type Structures = Callable[[Any], Mapping[str, dict[int, Belief]]]
+from additive_bo.models.posterior import Posterior
 
 _TOLERANCE = 0.03  # nats; far below what changes a prediction
-_WARM_STEPS, _FRESH_STEPS = 12, 40
-_FRESH_EVERY = 5  # refits, or more once there are 40 points: the basin changes less and less
-_WARM_WORK = 4000  # steps × rows: with many rows, steps are dear and the start is already close
-_GROWTH = 0.02  # of the data, from one refit to the next
-_LOSERS_EVERY = 4
+
+# A warm fit goes on from the last one. With many rows, steps are dear and the start is close.
+_WARM_STEPS, _MIN_WARM_STEPS = 12, 3
+_WARM_WORK = 4000  # steps × rows
+
+# A fresh fit starts elsewhere. It only has to find the basin, so some rows are enough.
+_FRESH_STEPS = 40
+_FRESH_ROWS = 250
+_FIRST_STARTS = 3  # for a lone structure; several are each other's other starts
+# The basin changes less and less, so the wait for a fresh fit grows with the data.
+_MIN_WAIT, _MAX_WAIT = 5, 15  # refits
+_ROWS_PER_WAIT = 8
+
 _CLOSE = 3.0  # nats behind the leader, within which a structure is refitted every time
-_SCREENING_ROWS = 250  # a fresh start only has to find the basin
+_TRAILING_EVERY = 4  # the others are refitted once in so many times
 
 
-def as_built(model: Any) -> dict[str, dict[int, Belief]]:
+class Contender(Protocol):
+    """What a contest needs of a structure."""
+
+    @property
+    def name(self) -> str: ...
+
+    def priors(self, model: GPR) -> PriorChanges:
+        """Where its priors differ from the model's own. They may fix parameters."""
+
+
+class AsBuilt:
     """The single structure of a named or supplied kernel."""
-    return {"as built": {}}
+
+    name = "as built"
+
+    def priors(self, model: GPR) -> PriorChanges:
+        return []
 
 
-class Schedule:
-    """Parameters hardly move when a large data set gains a point, so refits then become rarer."""
+@dataclass(frozen=True)
+class StructureFit:
+    """One structure's own parameter `vector`, with its `loss`: the lower, the better supported."""
 
-    rows = 0  # at the last refit
+    parameters: ParameterVector
+    prior: VectorPrior
+    vector: np.ndarray
+    loss: float = np.inf
+    age: int = 0  # refits since its last fresh start
 
-    def is_due(self, rows: int) -> bool:
-        return not 0 < rows - self.rows < int(_GROWTH * rows)
+    def posterior(self) -> Posterior:
+        """Its own posterior, which shares no variable with the model or with another structure."""
+        return posterior_of(self.parameters.model_at(self.vector))
+
+    def _at(self, fit: Fit) -> Self:
+        return replace(self, vector=fit.vector, loss=fit.loss)
+
+    def rescored(self) -> Self:
+        """The same vector, with its loss on the present data."""
+        return self._at(Loss(self.parameters, self.prior).minimise(self.vector, steps=0))
+
+    def warm(self) -> Self:
+        """A few steps further."""
+        affordable = _WARM_WORK // self.parameters.model.num_data
+        steps = min(max(affordable, _MIN_WARM_STEPS), _WARM_STEPS)
+        return self._at(Loss(self.parameters, self.prior).minimise(self.vector, steps, _TOLERANCE))
+
+    def fresh(self, start: np.ndarray, rng: np.random.Generator) -> Self:
+        """A fit from another start."""
+        model = self.parameters.model
+        steps = _FRESH_STEPS // 2 if model.num_data > 2 * _FRESH_ROWS else _FRESH_STEPS
+        loss = Loss(self.parameters, self.prior, subset(model.data, _FRESH_ROWS, rng))
+        return self._at(loss.minimise(start, steps, _TOLERANCE)).rescored()
+
+    def new_start(self, rng: np.random.Generator) -> np.ndarray:
+        return new_start(self.parameters, self.prior, self.vector, rng)
+
+
+def _best(*fits: StructureFit) -> StructureFit:
+    return min(fits, key=lambda fit: fit.loss)
 
 
 class Contest:
-    """Fits a model under each of some structures, and keeps the one with the most evidence.
+    """Keeps the `fits` of some structures by name. The `leader` has the least loss.
 
-    A structure is a prior, which may fix parameters. They all share the model's variables, so that
-    traced acquisition functions follow the `leader`. Fits are warm-started, with a fresh start now
-    and then, and structures that trail are refitted less often.
+    The model is left with the leader's parameters, so that Trieste's graphs follow the leader.
     """
 
-    def __init__(self, model: GPR, structures: Structures = as_built) -> None:
+    def __init__(self, model: GPR, structures: Sequence[Contender]) -> None:
+        names = [structure.name for structure in structures]
+        if len(set(names)) < len(names):
+            raise ValueError(f"structures must have different names, got {names}")
         self.model, self.structures = model, structures
-        self.fits: dict[str, Fit] = {}
+        self.fits: dict[str, StructureFit] = {}
         self.leader: str | None = None
-        self._objective: Objective | None = None
-        self._priors: dict[str, Prior] = {}
-        self._ages: dict[str, int] = {}  # refits since each structure's last fresh start
-        self.schedule, self._turn = Schedule(), 0
+        self._parameters: ParameterVector | None = None
+        self._refits = 0
 
     def refit(self, rng: np.random.Generator) -> None:
-        model = self.model
-        if is_featureless(model):
-            return
-        self.schedule.rows = model.num_data
-        if self._objective is None or self._objective.is_stale:
-            if not model.trainable_parameters:
+        if self._parameters is None or self._parameters.is_stale:
+            if not self.model.trainable_parameters:
                 return
-            self._objective, self.fits = Objective(model), {}
-            changes = self.structures(model)
-            self._priors = {name: self._objective.prior(c) for name, c in changes.items()}
-        objective, self._turn = self._objective, self._turn + 1
-        best = objective.read()
+            self._parameters, self.fits = ParameterVector(self.model), {}
+        self._refits += 1
+        parameters = self._parameters
+        kept = parameters.read()
         try:
-            fits = (
-                self._next_fits(objective, best, rng)
-                if self.fits
-                else self._first_fits(objective, best, rng)
-            )
+            fits = self._next_fits(kept, rng) if self.fits else self._first_fits(parameters, rng)
             leader = min(fits, key=lambda name: fits[name].loss)
-            if not self.fits and model.num_data > _SCREENING_ROWS:
-                fits[leader] = self._warm(objective, leader, fits[leader].vector, _WARM_STEPS)
+            if not self.fits and self.model.num_data > _FRESH_ROWS:  # it has not seen every row
+                fits[leader] = fits[leader].warm()
             if np.isfinite(fits[leader].loss):
-                self.fits, self.leader, best = fits, leader, fits[leader].vector
+                self.fits, self.leader, kept = fits, leader, fits[leader].vector
             else:
-                warnings.warn(
-                    "The refit failed, so the last fit is kept.", RuntimeWarning, stacklevel=2
-                )
+                message = "The refit failed, so the last fit is kept."
+                warnings.warn(message, RuntimeWarning, stacklevel=2)
         finally:
-            objective.write(best)
-
-    def _warm(self, objective: Objective, name: str, start: np.ndarray, steps: int) -> Fit:
-        steps = min(steps, max(_WARM_WORK // self.model.num_data, 3))
-        return objective.minimise(start, self._priors[name], steps, None, _TOLERANCE)
-
-    def _fresh(
-        self, objective: Objective, name: str, start: np.ndarray, rng: np.random.Generator
-    ) -> Fit:
-        rows = subset(self.model.data, _SCREENING_ROWS, rng)
-        steps = _FRESH_STEPS // (2 if self.model.num_data > 2 * _SCREENING_ROWS else 1)
-        found = objective.minimise(start, self._priors[name], steps, rows, _TOLERANCE)
-        return self._warm(objective, name, found.vector, 0)
+            parameters.write(kept)
 
     def _first_fits(
-        self, objective: Objective, present: np.ndarray, rng: np.random.Generator
-    ) -> dict[str, Fit]:
-        if len(self._priors) > 1:
-            return {n: self._fresh(objective, n, p.mean, rng) for n, p in self._priors.items()}
-        ((name, prior),) = self._priors.items()
-        starts = [present, *(new_start(objective, prior, present, rng) for _ in range(2))]
-        return {name: _least(*(self._fresh(objective, name, start, rng) for start in starts))}
-
-    def _next_fits(
-        self, objective: Objective, present: np.ndarray, rng: np.random.Generator
-    ) -> dict[str, Fit]:
-        fits, lowest = {}, min(f.loss for f in self.fits.values())
-        patience = np.clip(self.model.num_data // 8, _FRESH_EVERY, 3 * _FRESH_EVERY)
-        for turn, (name, old) in enumerate(self.fits.items(), self._turn):
-            leads, prior = name == self.leader, self._priors[name]
-            due = old.loss - lowest < _CLOSE or turn % _LOSERS_EVERY == 0
-            fits[name] = self._warm(
-                objective, name, present if leads else old.vector, due * _WARM_STEPS
-            )
-            self._ages[name] = self._ages.get(name, turn - self._turn) + 1
-            if self._ages[name] >= (patience if leads else 2 * patience):
-                self._ages[name] = 0
-                start = new_start(objective, prior, old.vector, rng)
-                fits[name] = _least(fits[name], self._fresh(objective, name, start, rng))
+        self, parameters: ParameterVector, rng: np.random.Generator
+    ) -> dict[str, StructureFit]:
+        present, fits = parameters.read(), {}
+        for position, structure in enumerate(self.structures):
+            prior = parameters.prior(structure.priors(self.model))
+            # Different ages spread the structures' fresh starts over different refits.
+            unfitted = StructureFit(parameters, prior, present, age=position)
+            if len(self.structures) > 1:
+                starts = [prior.mean]
+            else:
+                starts = [present, *(unfitted.new_start(rng) for _ in range(_FIRST_STARTS - 1))]
+            fits[structure.name] = _best(*(unfitted.fresh(start, rng) for start in starts))
         return fits
 
-
-def _least(*fits: Fit) -> Fit:
-    return min(fits, key=lambda f: f.loss)
-
-
-class SparseRefitter:
-    """A full fit the first time, and a few steps from there afterwards."""
-
-    def __init__(self, model: SGPR) -> None:
-        self.model, self.schedule = model, Schedule()
-
-    def refit(self, rng: np.random.Generator) -> None:
-        if is_featureless(self.model):
-            return
-        first, self.schedule.rows = not self.schedule.rows, self.model.num_data
-        if first:
-            fit(self.model, rng, num_starts=2)
-        elif self.model.trainable_parameters:
-            refit_sparse(Objective(self.model), rng, 10)
+    def _next_fits(self, present: np.ndarray, rng: np.random.Generator) -> dict[str, StructureFit]:
+        least_loss = min(fit.loss for fit in self.fits.values())
+        leader_wait = min(max(self.model.num_data // _ROWS_PER_WAIT, _MIN_WAIT), _MAX_WAIT)
+        fits = {}
+        for position, (name, old) in enumerate(self.fits.items()):
+            leads = name == self.leader
+            is_close = old.loss - least_loss < _CLOSE
+            has_its_turn = (self._refits + position) % _TRAILING_EVERY == 0
+            # The user may have assigned to the leader's parameters since the last refit.
+            fit = replace(old, vector=present if leads else old.vector, age=old.age + 1)
+            fit = fit.warm() if is_close or has_its_turn else fit.rescored()
+            if fit.age >= (leader_wait if leads else 2 * leader_wait):
+                fit = replace(_best(fit, fit.fresh(old.new_start(rng), rng)), age=0)
+            fits[name] = fit
+        return fits

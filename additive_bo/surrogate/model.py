@@ -1,12 +1,9 @@
 """The Trieste model."""
 
-from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
-from typing import Any, Protocol
-
 import gpflow
 import numpy as np
 import tensorflow as tf
+from gpflow.base import MeanAndVariance, TensorType
 from tensorflow.python.eager import record
 from trieste.data import Dataset
 from trieste.models.gpflow import GPflowPredictor
@@ -17,26 +14,21 @@ from trieste.models.interfaces import (
     SupportsGetInternalData,
 )
 
-from additive_bo.kernels.matern import SumWithLengthscales
-from additive_bo.models.arguments import as_arrays
+from additive_bo.fitting.multistart import has_constant_outputs
+from additive_bo.models.arguments import Arrays, Data, as_arrays
 from additive_bo.models.gpr import GPR
-from additive_bo.models.posterior import Factors, StoredPosterior, resolved
-from additive_bo.models.sparse import SGPR, sparse_factors
-from additive_bo.ops.gaussian import cholesky, warn_of_jitter
-from additive_bo.ops.runtime.graphs import forget, parts, traced
-from additive_bo.surrogate.contest import Schedule
-from additive_bo.surrogate.sampling import LatentReparametrizationSampler, normal_samples
+from additive_bo.models.outputs import Link, marginals_to_user
+from additive_bo.models.posterior import Factors, Posterior
+from additive_bo.models.sparse import SGPR, sparse_posterior
+from additive_bo.ops.gaussian import warn_of_jitter
+from additive_bo.ops.runtime.graphs import traced
+from additive_bo.ops.runtime.variables import Stored, assign
+from additive_bo.surrogate.penalties import PenaltyCap
+from additive_bo.surrogate.refitting import Refitter, Schedule
+from additive_bo.surrogate.sampling import LatentReparametrizationSampler, user_samples
 from additive_bo.surrogate.trajectories import InPlaceTrajectorySampler
 
-type Moments = tuple[tf.Tensor, tf.Tensor]
-_plain = tf.autograph.experimental.do_not_convert  # no Python here branches on a tensor
-
-
-class Refitter(Protocol):
-    schedule: Schedule
-
-    def refit(self, rng: np.random.Generator) -> None:
-        """Fit the model to its present data, in place."""
+_no_autograph = tf.autograph.experimental.do_not_convert  # no Python here branches on a tensor
 
 
 class Surrogate(
@@ -49,25 +41,33 @@ class Surrogate(
     """A Trieste model in the user's units, whose graphs survive growing data and refits.
 
     Under a warp the posterior is not Gaussian. Means are then medians, variances and covariances
-    come from the warp's slope there, and samples go through its exact inverse. `posterior` is the
-    Gaussian on the latent scale.
+    come from the warp's slope there, and samples go through its exact inverse.
+
+    It keeps the `data` as they were told, and gives the GPflow `model` what the `cap` leaves.
     """
 
     def __init__(
-        self, model: GPR | SGPR, data: Any, refitter: Refitter, rng: np.random.Generator
+        self,
+        model: GPR | SGPR,
+        data: Arrays,
+        refitter: Refitter,
+        cap: PenaltyCap | None,
+        rng: np.random.Generator,
     ) -> None:
         super().__init__()
-        self._model, self.refitter, self.rng = model, refitter, rng
-        self._data = as_arrays(data)
-        self._parts: Hashable = None
-        self.posterior = StoredPosterior(model.kernel, model.mean_function, len(model.inputs))
+        self._model, self._data, self._cap = model, data, cap
+        self.refitter, self.schedule, self.rng = refitter, Schedule(), rng
+        # The variables are made for a posterior of the right form, and then get the real one.
+        link = model.outputs.forward(model.data[1]).link
+        empty = tf.zeros([0, 0], gpflow.default_float())
+        self._stored = Stored(Posterior(model, link, Factors(empty, empty, empty, empty)))
         self.update_posterior_cache()
 
     def __repr__(self) -> str:
         kernel, (rows, columns) = type(self.model.kernel).__name__, self._data[0].shape
         return f"<Surrogate with a {kernel} kernel, {rows} points in {columns} inputs>"
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: dict[str, object]) -> None:
         """Unlike the cache of Trieste's own models, this one is copied whole."""
         self.__dict__.update(state)
 
@@ -76,175 +76,163 @@ class Surrogate(
         return self._model
 
     @property
-    def _dtype(self) -> tf.DType:
-        return self.model.outputs.variance.dtype
+    def posterior(self) -> Posterior:
+        """The Gaussian on the latent scale. It holds until the next update or refit.
+
+        A graph that reads this property follows those.
+        """
+        return self._stored.read()
 
     def get_kernel(self) -> gpflow.kernels.Kernel:
-        return self._kernel
+        kernel = self.model.kernel
+        if hasattr(kernel, "lengthscales"):
+            return kernel
+        return _WithLengthscales(kernel, self.model.inputs.spans)
 
     def get_internal_data(self) -> Dataset:
-        return Dataset(*(tf.constant(array, self._dtype) for array in self._data))
+        return Dataset(*(tf.constant(array, self.posterior.dtype) for array in self._data))
 
-    @_plain
+    @_no_autograph
     def get_observation_noise(self) -> tf.Tensor:
         """The noise variance; under a warp, that at the lowest observation."""
-        lowest = self.model.to_latent(getattr(self.model, "lowest", tf.zeros([], self._dtype)))
-        return self.model.noise_at(lowest) * tf.square(self.model.to_user(lowest)[1])
+        posterior = self.posterior
+        lowest = posterior.link.to_latent(tf.convert_to_tensor(self.model.outputs.lowest))
+        _, slope = posterior.link.to_user(lowest)
+        return posterior.noise_at(lowest) * tf.square(slope)
 
-    def update_encoded(self, dataset: Dataset) -> None:
-        self.model.set_data(dataset)
-        self._data = as_arrays(dataset)
+    def has_data(self, data: Data) -> bool:
+        """Whether these are the data that it was last given."""
+        return all(map(np.array_equal, as_arrays(data), self._data))
+
+    def update_encoded(self, dataset: Data) -> None:
+        X, Y = as_arrays(dataset)
+        self.model.set_data((X, Y if self._cap is None else self._cap(Y)))
+        self._data = (X, Y)
         self.update_posterior_cache()
 
-    def optimize_encoded(self, dataset: Dataset) -> None:
-        if not all(map(np.array_equal, as_arrays(dataset), self._data)):
+    def optimize_encoded(self, dataset: Data) -> None:
+        if not self.has_data(dataset):
             self.update_encoded(dataset)
-        if not self.refitter.schedule.is_due(self.model.num_data):
+        rows = self.model.num_data
+        if has_constant_outputs(self.model) or not self.schedule.is_due(rows):
             return
         try:
             self.refitter.refit(self.rng)
         finally:
             self.update_posterior_cache()
+        self.schedule.record_refit(rows)
 
     def update_posterior_cache(self) -> None:
         """Call this after assigning to the GPflow model's parameters, or replacing one."""
-        self._follow_replacements()
+        variables = self._stored.variables
         if isinstance(self.model, SGPR):
-            self.posterior.store(sparse_factors(self.model))
+            assign(variables, sparse_posterior(self.model))
         else:
-            shapes = [[None, len(self.model.inputs)], [None, 1]]
-            graph = traced(Surrogate._refresh, self, shapes, self._dtype)
-            warn_of_jitter(float(graph(*self.model.data)))
+            shapes: list[list[int | None]] = [[None, len(self.model.inputs)], [None, 1]]
+            store = traced(_store_posterior, [variables], shapes, variables.dtype)
+            warn_of_jitter(float(store(*self.model.data)))
 
     create_posterior_cache = update_posterior_cache
 
-    def _follow_replacements(self) -> None:
-        """Graphs would go on reading a parameter or a kernel that the user has replaced."""
-        model = self.model
-        if (present := parts(model)) == self._parts:
-            return
-        forget(self)
-        self._parts, self._kernel = present, model.kernel
-        if not hasattr(model.kernel, "lengthscales"):
-            self._kernel = SumWithLengthscales([model.kernel], model.inputs.spans)
-        self.posterior.kernel, self.posterior.mean_function = model.kernel, model.mean_function
+    def _query(self, points: TensorType) -> tf.Tensor:
+        return self.model.inputs.query(points)
 
-    def _refresh(self, X: tf.Tensor, Y: tf.Tensor) -> tf.Tensor:
-        factors, jitter = self.model.factorise(X, Y)
-        self.posterior.store(factors)
-        return jitter
-
-    @contextmanager
-    def believing(self, points: np.ndarray) -> Iterator[None]:
-        """Predict as if `points` had been observed at their means, which only lowers variances."""
-        before = Factors(*(variable.read_value() for variable in self.posterior.factors))
-        try:
-            if len(points):
-                traced(Surrogate._believe, self, [[None, points.shape[1]]], self._dtype)(points)
-            yield
-        finally:
-            self.posterior.store(before)
-
-    def _believe(self, points: tf.Tensor) -> None:
-        basis, weights, whitener, noise_root = self.posterior.factors
-        mean, covariance = self.posterior.joint(points)
-        factor, _ = cholesky(covariance, self.model.noise_at(mean)[:, 0])
-        white = tf.matmul(self.posterior.cross(points), whitener, transpose_b=True)
-        count = tf.shape(points)[0]
-        rows = tf.concat([-white @ whitener, tf.eye(count, dtype=points.dtype)], 1)
-        blocks = [tf.pad(whitener, [[0, 0], [0, count]]), tf.linalg.triangular_solve(factor, rows)]
-        longer = tf.pad(weights, [[0, count], [0, 0]])
-        self.posterior.store(
-            Factors(tf.concat([basis, points], 0), longer, tf.concat(blocks, 0), noise_root)
-        )
-
-    def _marginals_to_user(self, mean: tf.Tensor, variance: tf.Tensor) -> Moments:
-        median, slope = self.model.to_user(mean)
-        return median, tf.square(slope) * variance
-
-    def _joint_to_user(self, mean: tf.Tensor, covariance: tf.Tensor) -> Moments:
-        median, slope = self.model.to_user(mean)
-        return median, (slope * covariance * tf.linalg.matrix_transpose(slope))[..., None, :, :]
-
-    def _noisy_to_user(self, mean: tf.Tensor, variance: tf.Tensor) -> Moments:
-        return self._marginals_to_user(mean, variance + self.model.noise_at(mean))
-
-    def _samples_to_user(self, mean: tf.Tensor, covariance: tf.Tensor, count: int) -> tf.Tensor:
-        jitter = 1e-11 * self.model.outputs.variance
-        return self.model.to_user(normal_samples(mean, covariance, jitter, count))[0]
-
-    def _predict(self, points: tf.Tensor) -> Moments:
-        return self._marginals_to_user(*self.posterior.marginals(points))
-
-    @_plain
-    def predict_encoded(self, query_points: Any) -> Moments:
-        points = self.model.inputs.query(query_points)
+    @_no_autograph
+    def predict_encoded(self, query_points: TensorType) -> MeanAndVariance:
+        points = self._query(query_points)
         if not tf.executing_eagerly() or record.could_possibly_record():  # a tape needs each step
-            return self._predict(points)
+            return _predict(self.posterior, points)
         # One by one, the operations for a few points take ten times as long as their graph.
         width, shape = points.shape[-1], [*points.shape[:-1], 1]
-        graph = traced(Surrogate._predict, self, [[None, width]], self._dtype)
+        graph = traced(_predict, [self._stored.variables], [[None, width]], points.dtype)
         mean, variance = graph(tf.reshape(points, [-1, width]))
         return tf.reshape(mean, shape), tf.reshape(variance, shape)
 
-    @_plain
-    def predict_y_encoded(self, query_points: Any) -> Moments:
-        return self._noisy_to_user(*self.posterior.marginals(self.model.inputs.query(query_points)))
+    @_no_autograph
+    def predict_y_encoded(self, query_points: TensorType) -> MeanAndVariance:
+        posterior = self.posterior
+        return _noisy_to_user(posterior, *posterior.marginals(self._query(query_points)))
 
-    @_plain
-    def predict_joint_encoded(self, query_points: Any) -> Moments:
-        return self._joint_to_user(*self.posterior.joint(self.model.inputs.query(query_points)))
+    @_no_autograph
+    def predict_joint_encoded(self, query_points: TensorType) -> MeanAndVariance:
+        posterior = self.posterior
+        return _joint_to_user(posterior.link, *posterior.joint(self._query(query_points)))
 
-    @_plain
-    def sample_encoded(self, query_points: Any, num_samples: int) -> tf.Tensor:
-        points = self.model.inputs.query(query_points)
-        return self._samples_to_user(*self.posterior.joint(points), num_samples)
+    @_no_autograph
+    def sample_encoded(self, query_points: TensorType, num_samples: int) -> tf.Tensor:
+        posterior = self.posterior
+        return user_samples(posterior, *posterior.joint(self._query(query_points)), num_samples)
 
-    @_plain
+    @_no_autograph
     def covariance_between_points_encoded(
-        self, query_points_1: Any, query_points_2: Any
+        self, query_points_1: TensorType, query_points_2: TensorType
     ) -> tf.Tensor:
-        X, X2 = map(self.model.inputs.query, (query_points_1, query_points_2))
-        slope, slope2 = (self.model.to_user(self.posterior.marginals(t)[0])[1] for t in (X, X2))
-        return (slope * self.posterior.covariance(X, X2) * tf.transpose(slope2))[..., None, :, :]
+        posterior, X, X2 = self.posterior, self._query(query_points_1), self._query(query_points_2)
+        _, slope = posterior.link.to_user(posterior.marginals(X)[0])
+        _, slope2 = posterior.link.to_user(posterior.marginals(X2)[0])
+        return (slope * posterior.covariance(X, X2) * tf.transpose(slope2))[..., None, :, :]
 
-    def _conditioned(self, query_points: Any, extra: Dataset, joint: bool) -> Moments:
-        """The latent moments at [M, D], given more data [..., N, D]."""
-        points, X = map(self.model.inputs.query, (query_points, extra.query_points))
-        targets = self.model.to_latent(extra.observations)
-        expected, covariance = self.posterior.joint(X)
-        factor, _ = cholesky(covariance, self.model.noise_at(targets)[..., 0])
-        gain = tf.linalg.triangular_solve(factor, self.posterior.covariance(X, points))
-        surprise = tf.linalg.triangular_solve(factor, targets - expected)
-        mean, spread = (self.posterior.joint if joint else self.posterior.marginals)(points)
-        mean += tf.matmul(gain, surprise, transpose_a=True)
-        if joint:
-            return mean, spread - tf.matmul(gain, gain, transpose_a=True)
-        return mean, resolved(spread - tf.reduce_sum(tf.square(gain), -2)[..., None], spread)
+    def _given(self, query_points: TensorType, extra: Dataset, joint: bool) -> MeanAndVariance:
+        X, extra_X = self._query(query_points), self._query(extra.query_points)
+        return self.posterior.moments_given(X, extra_X, extra.observations, joint)
 
-    @_plain
-    def conditional_predict_f_encoded(self, query_points: Any, additional_data: Dataset) -> Moments:
-        return self._marginals_to_user(*self._conditioned(query_points, additional_data, False))
+    @_no_autograph
+    def conditional_predict_f_encoded(
+        self, query_points: TensorType, additional_data: Dataset
+    ) -> MeanAndVariance:
+        mean, variance = self._given(query_points, additional_data, joint=False)
+        return marginals_to_user(self.posterior.link, mean, variance)
 
-    @_plain
-    def conditional_predict_y_encoded(self, query_points: Any, additional_data: Dataset) -> Moments:
-        return self._noisy_to_user(*self._conditioned(query_points, additional_data, False))
+    @_no_autograph
+    def conditional_predict_y_encoded(
+        self, query_points: TensorType, additional_data: Dataset
+    ) -> MeanAndVariance:
+        mean, variance = self._given(query_points, additional_data, joint=False)
+        return _noisy_to_user(self.posterior, mean, variance)
 
-    @_plain
+    @_no_autograph
     def conditional_predict_joint_encoded(
-        self, query_points: Any, additional_data: Dataset
-    ) -> Moments:
-        return self._joint_to_user(*self._conditioned(query_points, additional_data, True))
+        self, query_points: TensorType, additional_data: Dataset
+    ) -> MeanAndVariance:
+        mean, covariance = self._given(query_points, additional_data, joint=True)
+        return _joint_to_user(self.posterior.link, mean, covariance)
 
-    @_plain
+    @_no_autograph
     def conditional_predict_f_sample_encoded(
-        self, query_points: Any, additional_data: Dataset, num_samples: int
+        self, query_points: TensorType, additional_data: Dataset, num_samples: int
     ) -> tf.Tensor:
-        moments = self._conditioned(query_points, additional_data, True)
-        return self._samples_to_user(*moments, num_samples)
+        mean, covariance = self._given(query_points, additional_data, joint=True)
+        return user_samples(self.posterior, mean, covariance, num_samples)
 
     def reparam_sampler(self, num_samples: int) -> LatentReparametrizationSampler:
         return LatentReparametrizationSampler(num_samples, self)
 
     def trajectory_sampler(self) -> InPlaceTrajectorySampler:
         return InPlaceTrajectorySampler(self)
+
+
+class _WithLengthscales(gpflow.kernels.Sum):
+    """A kernel that has no `lengthscales`, with some for TuRBO, which needs them."""
+
+    def __init__(self, kernel: gpflow.kernels.Kernel, lengthscales: np.ndarray) -> None:
+        super().__init__([kernel])
+        self.lengthscales = tf.constant(lengthscales)
+
+
+def _store_posterior(stored: Posterior, X: tf.Tensor, Y: tf.Tensor) -> tf.Tensor:
+    posterior, jitter = stored.model.condition(X, Y)
+    assign(stored, posterior)
+    return jitter
+
+
+def _predict(posterior: Posterior, points: tf.Tensor) -> MeanAndVariance:
+    return marginals_to_user(posterior.link, *posterior.marginals(points))
+
+
+def _noisy_to_user(posterior: Posterior, mean: tf.Tensor, variance: tf.Tensor) -> MeanAndVariance:
+    return marginals_to_user(posterior.link, mean, variance + posterior.noise_at(mean))
+
+
+def _joint_to_user(link: Link, mean: tf.Tensor, covariance: tf.Tensor) -> MeanAndVariance:
+    median, slope = link.to_user(mean)
+    return median, (slope * covariance * tf.linalg.matrix_transpose(slope))[..., None, :, :]

@@ -1,8 +1,11 @@
 """Joint samples at finitely many points, with jitter that is relative to var(y)."""
 
-from typing import Any
+from typing import Protocol, runtime_checkable
 
+import numpy as np
 import tensorflow as tf
+from gpflow.base import MeanAndVariance
+from trieste.data import Dataset
 from trieste.models.gpflow import BatchReparametrizationSampler
 from trieste.models.interfaces import SupportsPredictJoint
 from trieste.utils import DEFAULTS
@@ -10,34 +13,59 @@ from trieste.utils import DEFAULTS
 from additive_bo.models.posterior import Posterior
 from additive_bo.ops.gaussian import cholesky
 
+_JITTER = 1e-11  # of the latent variance: enough for repeated points, and far below any noise
 
-def normal_samples(mean: tf.Tensor, covariance: tf.Tensor, jitter: Any, count: int) -> tf.Tensor:
+
+@runtime_checkable
+class Sampled(Protocol):
+    """What a sampler needs of a surrogate."""
+
+    rng: np.random.Generator
+
+    @property
+    def posterior(self) -> Posterior: ...
+
+
+def _normal_samples(
+    mean: tf.Tensor, covariance: tf.Tensor, jitter: tf.Tensor | float, count: int
+) -> tf.Tensor:
     """Draws [..., S, N, 1], given a mean [..., N, 1] and a covariance [..., N, N]."""
     factor, _ = cholesky(covariance, jitter)
     white = tf.random.normal(tf.concat([tf.shape(mean)[:-1], [count]], 0), dtype=mean.dtype)
     return tf.linalg.matrix_transpose(mean + factor @ white)[..., None]
 
 
+def user_samples(
+    posterior: Posterior, mean: tf.Tensor, covariance: tf.Tensor, count: int
+) -> tf.Tensor:
+    """Draws [..., S, N, 1] in the user's units, given joint moments on the latent scale."""
+    jitter = _JITTER * posterior.model.outputs.scale.variance
+    return posterior.link.to_user(_normal_samples(mean, covariance, jitter, count))[0]
+
+
 class _Standardised(SupportsPredictJoint):
     """A surrogate's latent function in units of its spread, as the model that a sampler needs."""
 
-    def __init__(self, surrogate: Any) -> None:
-        self._posterior, self._outputs = surrogate.posterior, surrogate.model.outputs
+    def __init__(self, surrogate: Sampled) -> None:
+        self._surrogate, self._scale = surrogate, surrogate.posterior.model.outputs.scale
+
+    def to_user(self, samples: tf.Tensor) -> tf.Tensor:
+        return self._surrogate.posterior.link.to_user(self._scale.spread * samples)[0]
 
     @tf.autograph.experimental.do_not_convert
-    def predict_joint(self, query_points: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        mean, covariance = self._posterior.joint(query_points)
-        return mean / self._outputs.spread, covariance[..., None, :, :] / self._outputs.variance
+    def predict_joint(self, query_points: tf.Tensor) -> MeanAndVariance:
+        mean, covariance = self._surrogate.posterior.joint(query_points)
+        return mean / self._scale.spread, covariance[..., None, :, :] / self._scale.variance
 
-    def predict(self, query_points: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        mean, variance = self._posterior.marginals(query_points)
-        return mean / self._outputs.spread, variance / self._outputs.variance
+    def predict(self, query_points: tf.Tensor) -> MeanAndVariance:
+        mean, variance = self._surrogate.posterior.marginals(query_points)
+        return mean / self._scale.spread, variance / self._scale.variance
 
     def sample(self, query_points: tf.Tensor, num_samples: int) -> tf.Tensor:
         mean, covariance = self.predict_joint(query_points)
-        return normal_samples(mean, covariance[..., 0, :, :], 0.0, num_samples)
+        return _normal_samples(mean, covariance[..., 0, :, :], 0.0, num_samples)
 
-    def log(self, dataset: Any = None) -> None:
+    def log(self, dataset: Dataset | None = None) -> None:
         """The surrogate does the logging."""
 
 
@@ -47,13 +75,12 @@ class LatentReparametrizationSampler(BatchReparametrizationSampler):
     A model stack builds its members' sampler class on itself, and then gets Trieste's behaviour.
     """
 
-    def __init__(self, sample_size: int, model: Any) -> None:
-        own = isinstance(getattr(model, "posterior", None), Posterior)
-        super().__init__(sample_size, _Standardised(model) if own else model)
-        self._units = model.model if own else None
+    def __init__(self, sample_size: int, model: SupportsPredictJoint) -> None:
+        super().__init__(sample_size, _Standardised(model) if isinstance(model, Sampled) else model)
+
+    @tf.autograph.experimental.do_not_convert
+    def _to_user(self, samples: tf.Tensor) -> tf.Tensor:
+        return self._model.to_user(samples) if isinstance(self._model, _Standardised) else samples
 
     def sample(self, at: tf.Tensor, *, jitter: float = DEFAULTS.JITTER) -> tf.Tensor:
-        samples = super().sample(at, jitter=jitter)
-        if self._units is None:
-            return samples
-        return self._units.to_user(self._units.outputs.spread * samples)[0]
+        return self._to_user(super().sample(at, jitter=jitter))

@@ -1,89 +1,159 @@
-"""The default surrogate: its kernel, its mean, and the structures that compete to explain the data.
+"""The structures that compete to explain the data in the default model.
 
-docs/optimiser.md says what each part buys. Priors are as in `named_kernels`.
+To add one, append it to `STRUCTURES`. If it needs a new kernel, subclass `Summand` here too.
+docs/optimiser.md says what each part buys. Priors are on logarithms, as in `named_kernels`.
 """
 
-from typing import Any
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import gpflow
 import numpy as np
 import tensorflow as tf
-import tensorflow_probability as tfp
 
-from additive_bo.kernels.matern import SumWithLengthscales
+from additive_bo.fitting.vector import PriorChanges
 from additive_bo.models import named_kernels
-from additive_bo.models.inputs import Inputs
-from additive_bo.models.priors import Belief, parameter
-from additive_bo.models.warp import NO_WARP, WarpedGPR
+from additive_bo.models.gpr import GPR
+from additive_bo.models.named_kernels import Recipe
+from additive_bo.models.priors import Normal, fixed_at
+from additive_bo.models.warp import NO_WARP
 
-# The Matérn stands in for all higher orders.
-MAX_ORDER = 2
-# A term is switched off by fixing its log variance here.
-_OFF = Belief(-60.0, 0.0)
-_UNUSED = Belief(0.0, 0.0)
-_HEIGHT_NOISE = Belief(-5.0, 2.0)  # a misfit of about 8% of the height
+MAX_ORDER = 2  # of the additive summand by default; the Matérn stands in for all higher orders
+_LOG_OFF = -60.0  # a log variance at which a summand or a noise has no effect
 
 
-def kernel(recipe: named_kernels.Recipe) -> SumWithLengthscales:
-    """Orthogonal additive terms, and a Matérn for whatever they miss."""
-    return SumWithLengthscales([named_kernels.orthogonal(recipe), named_kernels.matern(recipe)])
+class Summand(ABC):
+    """One summand of the default kernel, as some structure uses it.
 
-
-class Bowl(gpflow.functions.MeanFunction):
-    """c + curvature · Σ_d (x_d - centre_d)², standardised over the numeric inputs.
-
-    With a constant mean, the corners of a box are far from all data, look promising, and use up the
-    budget. One shared curvature is learned from a few points, and may have either sign.
+    Each subclass adds one kernel to the sum. An instance chooses that kernel's priors.
     """
 
-    def __init__(self, c: gpflow.Parameter, inputs: Inputs) -> None:
-        super().__init__()
-        self.c = c
-        self.curvature = parameter(Belief(0.0, 1.0), tfp.bijectors.Identity(), ())
-        # For u uniform on [-½, ½], u² has the mean 1/12 and the variance 1/180.
-        weights = (inputs.levels == 0) * np.sqrt(180 / len(inputs))
-        self._centres, self._level = inputs.centres, weights.sum() / 12
-        self._scales = np.sqrt(weights) / inputs.spans
+    variance = "variance"  # the name of the kernel's parameter that switches it off at zero
 
-    def __call__(self, X: tf.Tensor) -> tf.Tensor:
-        squares = tf.square((X - self._centres) * self._scales)
-        return self.c + self.curvature * (tf.reduce_sum(squares, -1, keepdims=True) - self._level)
+    @staticmethod
+    @abstractmethod
+    def kernel(recipe: Recipe) -> gpflow.kernels.Kernel:
+        """The kernel, which must not be a Sum, with the priors that it has by default."""
 
+    def priors(self, kernel: gpflow.kernels.Kernel) -> PriorChanges:
+        """The priors that this use of the kernel changes."""
+        return []
 
-def extend(model: WarpedGPR) -> None:
-    """Add the parts that only this surrogate has."""
-    model.height_noise = model.outputs.variance_parameter(_HEIGHT_NOISE)
-    model.mean_function = Bowl(model.mean_function.c, model.inputs)
+    @classmethod
+    def switched_off(cls, kernel: gpflow.kernels.Kernel) -> PriorChanges:
+        """The priors in a structure that does not use the kernel: every parameter is fixed."""
+        variance = getattr(kernel, cls.variance)
+        return [(p, fixed_at(_LOG_OFF if p is variance else 0.0)) for p in kernel.parameters]
 
 
-def structures(model: Any) -> dict[str, dict[int, Belief]]:
-    """Each structure's priors, where they differ from the model's own.
+@dataclass(frozen=True)
+class AdditiveSummand(Summand):
+    """Orthogonal effects of single inputs, and with `interactions` of several at once.
 
-    A warp hides additive structure, and one fit gets stuck on either side of that, so each side
-    has fits of its own.
+    `log_lengthscale` is the typical one, in spans. `weight_spread` says how much the log of an
+    input's importance may differ from the others'.
     """
-    additive, matern = model.kernel.kernels
 
-    def terms(order: int, lengthscale: float, weight_spread: float) -> dict[int, Belief]:
-        r = np.arange(additive.max_order + 1)
-        on = (r >= 1) & (r <= order)
-        return {
-            id(additive.order_variances): Belief(np.where(on, 1.5 * (1 - r), _OFF.mean), 2.0 * on),
+    interactions: bool
+    log_lengthscale: float
+    weight_spread: float
+
+    variance = "order_variances"
+
+    @staticmethod
+    def kernel(recipe: Recipe) -> gpflow.kernels.Kernel:
+        return named_kernels.orthogonal(recipe)
+
+    def priors(self, kernel: gpflow.kernels.Kernel) -> PriorChanges:
+        orders = np.arange(kernel.max_order + 1)
+        # Order 0 is always off, because the mean function has the constant.
+        used = orders >= 1 if self.interactions else orders == 1
+        # Each further order is expected to explain e^1.5 times less.
+        variances = Normal(np.where(used, -1.5 * (orders - 1), _LOG_OFF), np.where(used, 2.0, 0.0))
+        return [
+            (kernel.order_variances, variances),
             # A few points say little about one input's effect, so lengthscales are pooled tightly.
-            id(additive.lengthscales): Belief(lengthscale, 0.4, 1.0) if order else _UNUSED,
-            id(additive.weights): Belief(0.0, weight_spread, 1.0) if order else _UNUSED,
-        }
+            (kernel.lengthscales, Normal(self.log_lengthscale, spread=0.4, pooled=1.0)),
+            (kernel.weights, Normal(0.0, spread=self.weight_spread, pooled=1.0)),
+        ]
 
-    separable = {
-        id(matern.variance): _OFF,
-        id(matern.lengthscales): _UNUSED,
-        id(model.offset): Belief(NO_WARP, 0.0),
-    }
-    even_noise = {id(model.height_noise): _OFF}
-    return {
-        "separable": terms(1, -1.5, 0.7) | separable | even_noise,
-        "sum": terms(additive.max_order, -0.7, 1.5) | even_noise,
-        "matern": terms(0, 0.0, 0.0) | even_noise,
-        # Discounting high values by their noise, not by a warp, keeps a sum a sum.
-        "separable near the best": terms(1, -0.7, 2.5) | separable,
-    }
+
+class MaternSummand(Summand):
+    """A Matérn-5/2 over all inputs, for whatever the other summands miss."""
+
+    @staticmethod
+    def kernel(recipe: Recipe) -> gpflow.kernels.Kernel:
+        return named_kernels.matern(recipe)
+
+
+@dataclass(frozen=True)
+class Structure:
+    """A hypothesis about the objective: the sum of some `summands`, at most one of each class.
+
+    With `warp`, the outputs get a fitted logarithmic warp. With `height_noise`, high results count
+    as noisier than low ones.
+    """
+
+    name: str
+    summands: Sequence[Summand]
+    warp: bool = False
+    height_noise: bool = False
+
+    def priors(self, model: GPR) -> PriorChanges:
+        """The priors that turn the default model, which has every part, into this structure."""
+        used = {type(summand): summand for summand in self.summands}
+        changes: list[tuple[gpflow.Parameter, Normal]] = []
+        for kind, kernel in model.kernel.by_kind.items():
+            changes += used[kind].priors(kernel) if kind in used else kind.switched_off(kernel)
+        if not self.warp:
+            changes.append((model.outputs.offset, fixed_at(NO_WARP)))
+        if not self.height_noise:
+            changes.append((model.outputs.height_noise, fixed_at(_LOG_OFF)))
+        return changes
+
+
+# A warp hides additive structure, and one fit gets stuck on either side of that. So each side has
+# structures of its own.
+STRUCTURES = [
+    Structure(
+        "separable",
+        [AdditiveSummand(interactions=False, log_lengthscale=-1.5, weight_spread=0.7)],
+    ),
+    Structure(
+        "sum",
+        [
+            AdditiveSummand(interactions=True, log_lengthscale=-0.7, weight_spread=1.5),
+            MaternSummand(),
+        ],
+        warp=True,
+    ),
+    Structure("matern", [MaternSummand()], warp=True),
+    # Noise discounts the high results as a warp would, but leaves an additive function additive.
+    Structure(
+        "separable near the best",
+        [AdditiveSummand(interactions=False, log_lengthscale=-0.7, weight_spread=2.5)],
+        height_noise=True,
+    ),
+]
+
+
+class DefaultKernel(gpflow.kernels.Sum):
+    """The sum of a kernel for each class of summand that any of the structures uses.
+
+    One kernel for all structures means that one traced graph fits them all.
+    """
+
+    def __init__(self, structures: Sequence[Structure], recipe: Recipe) -> None:
+        kinds = [type(summand) for structure in structures for summand in structure.summands]
+        self._kinds = tuple(dict.fromkeys(kinds))
+        super().__init__([kind.kernel(recipe) for kind in self._kinds])
+
+    @property
+    def by_kind(self) -> dict[type[Summand], gpflow.kernels.Kernel]:
+        return dict(zip(self._kinds, self.kernels, strict=True))
+
+    @property
+    def lengthscales(self) -> tf.Tensor:
+        """The Matérn's, for TuRBO."""
+        return tf.convert_to_tensor(self.by_kind[MaternSummand].lengthscales)

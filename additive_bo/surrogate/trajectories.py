@@ -1,100 +1,106 @@
 """Functions drawn from a posterior, by Matheron's rule, and Trieste's interface to them."""
 
-from typing import Any
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
-from trieste.models.interfaces import TrajectoryFunctionClass, TrajectorySampler
+from trieste.models.interfaces import TrajectoryFunction, TrajectoryFunctionClass, TrajectorySampler
 
+from additive_bo.kernels.capabilities import Draws, PriorSampler
 from additive_bo.kernels.draws import prior_sampler
 from additive_bo.models.posterior import Posterior
+from additive_bo.ops.runtime.variables import Stored, assign
 from additive_bo.ops.tiling import length, map_rows
+from additive_bo.surrogate.sampling import Sampled
 
-_POINTS_PER_TILE = 1024
+_POINTS_PER_TILE = 1024  # over all draws, each of which holds its features for every point
+_BASIS_POINTS_PER_TILE = 4096  # no gradient is kept for these
 
 
-class PosteriorSampler:
-    """f(x) = prior(x) + k(x, basis) v, where v pulls the prior draw onto the data.
+class PosteriorDraws(NamedTuple):
+    """f(x) = prior(x) + k(x, basis) pull, where `pull` [G, N, C] brings a draw onto the data.
 
     Wilson et al., "Efficiently Sampling Functions from Gaussian Process Posteriors", 2020.
-    Groups and counts are as in `prior_draws`.
+    There are G groups of C draws, as for a `PriorSampler`.
     """
 
-    def __init__(self, posterior: Posterior) -> None:
-        self.posterior = posterior
-        self.prior = prior_sampler(posterior.kernel, posterior.factors.basis.numpy()[:1])
+    prior: Draws
+    pull: tf.Tensor
 
-    def draw(self, rng: np.random.Generator, groups: int, count: int) -> Any:
-        """Nested tensors that fix the draws."""
-        basis, weights, whitener, noise_root = map(tf.convert_to_tensor, self.posterior.factors)
-        arrays = self.prior.draw(rng, groups, count)
-        state = tf.nest.map_structure(lambda array: tf.constant(array, basis.dtype), arrays)
-        step = max(_POINTS_PER_TILE * 4 // groups, 1)
-        pieces = [basis[None, start : start + step] for start in range(0, len(basis), step)]
-        at_basis = tf.concat([self.prior.evaluate(state, piece) for piece in pieces], 1)
-        # All draws as the columns of one matrix, so that the factors are read once.
-        columns = tf.reshape(tf.transpose(at_basis, [1, 0, 2]), [len(basis), -1])
-        noise = noise_root @ tf.constant(rng.standard_normal(columns.shape), basis.dtype)
-        pull = weights - tf.matmul(whitener, whitener @ columns + noise, transpose_a=True)
-        return [state, tf.transpose(tf.reshape(pull, [-1, groups, count]), [1, 0, 2])]
 
-    def evaluate(self, state: Any, X: tf.Tensor) -> tf.Tensor:
-        """The latent draws at [G, N, D], or at [1, N, D] for all groups, as [G, N, C]."""
-        prior, pull = state
-        update = self.posterior.cross(X) @ pull
-        return self.posterior.mean_function(X) + self.prior.evaluate(prior, X) + update
+def sampler_for(posterior: Posterior) -> PriorSampler:
+    """The sampler of the posterior's kernel."""
+    return prior_sampler(posterior.model.kernel, posterior.factors.basis[:1].numpy())
+
+
+def draw(
+    posterior: Posterior, sampler: PriorSampler, rng: np.random.Generator, groups: int, count: int
+) -> PosteriorDraws:
+    """New draws from a posterior."""
+    basis, weights, whitener, noise_root = posterior.factors
+    arrays = sampler.draw(rng, groups, count)
+    prior = tf.nest.map_structure(lambda array: tf.constant(array, basis.dtype), arrays)
+    step = max(_BASIS_POINTS_PER_TILE // groups, 1)
+    pieces = [basis[None, start : start + step] for start in range(0, len(basis), step)]
+    at_basis = tf.concat([sampler.evaluate(prior, piece) for piece in pieces], 1)
+    # All draws as the columns of one matrix, so that the factors are read once.
+    columns = tf.reshape(tf.transpose(at_basis, [1, 0, 2]), [len(basis), -1])
+    noise = noise_root @ tf.constant(rng.standard_normal(columns.shape), basis.dtype)
+    pull = weights - tf.matmul(whitener, whitener @ columns + noise, transpose_a=True)
+    return PosteriorDraws(prior, tf.transpose(tf.reshape(pull, [-1, groups, count]), [1, 0, 2]))
+
+
+def evaluate(
+    posterior: Posterior, sampler: PriorSampler, draws: PosteriorDraws, X: tf.Tensor
+) -> tf.Tensor:
+    """The latent draws at [G, N, D], or at [1, N, D] for all groups, as [G, N, C]."""
+    update = posterior.cross(X) @ draws.pull
+    return posterior.model.mean_function(X) + sampler.evaluate(draws.prior, X) + update
 
 
 class Trajectory(TrajectoryFunctionClass):
     """B draws in the user's units, from [N, B, D] to [N, B, 1]. The first call fixes B."""
 
-    def __init__(self, surrogate: Any) -> None:
-        self._model, self._rng = surrogate.model, surrogate.rng
-        self._sampler = PosteriorSampler(surrogate.posterior)
+    def __init__(self, surrogate: Sampled) -> None:
+        self._surrogate, self._sampler = surrogate, sampler_for(surrogate.posterior)
         self._batch_size = 0
-        self._state: Any = None
-
-    def _allocate(self, state: Any) -> None:
-        prior = tf.nest.map_structure(lambda t: tf.Variable(t, trainable=False), state[0])
-        shape = [self._batch_size, None, 1]
-        self._state = [prior, tf.Variable(state[1], trainable=False, shape=shape)]
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """A copied variable forgets that its shape may change."""
-        self.__dict__.update(state)
-        if self._state is not None:
-            self._allocate(self._state)
+        self._prior: Draws = []  # variables, once there is a batch size
+        self._pull: Stored[tf.Tensor] | None = None  # its length follows the data
 
     def resample(self) -> None:
         """New draws from the present posterior, in the same variables."""
-        if not self._batch_size:
-            return
-        state = self._sampler.draw(self._rng, self._batch_size, 1)
-        if self._state is None:
-            self._allocate(state)
-        tf.nest.map_structure(lambda variable, value: variable.assign(value), self._state, state)
+        if self._pull is not None:
+            assign(PosteriorDraws(self._prior, self._pull.variables), self._draw())
+
+    def _draw(self) -> PosteriorDraws:
+        posterior, rng = self._surrogate.posterior, self._surrogate.rng
+        return draw(posterior, self._sampler, rng, self._batch_size, 1)
 
     @tf.autograph.experimental.do_not_convert
     def __call__(self, x: tf.Tensor) -> tf.Tensor:
-        x = self._model.inputs.query(x)
+        posterior = self._surrogate.posterior
+        x = posterior.model.inputs.query(x)
         if x.shape.rank != 3 or not (self._batch_size or x.shape[1]):
             raise ValueError(f"x must have shape [N, B, D] with a known B, got {x.shape}")
-        if not self._batch_size:
+        if self._pull is None:
             self._batch_size = x.shape[1]
             with tf.init_scope():
-                self.resample()
-        if x.shape[1] not in (None, self._batch_size):
-            raise ValueError(
-                f"this trajectory has batch size {self._batch_size}, got shape {x.shape}"
-            )
-        by_draw = tf.transpose(tf.ensure_shape(x, [None, self._batch_size, None]), [1, 0, 2])
+                prior, pull = self._draw()
+                self._prior = tf.nest.map_structure(partial(tf.Variable, trainable=False), prior)
+                self._pull = Stored(pull)
+        size = self._batch_size
+        if x.shape[1] not in (None, size):
+            raise ValueError(f"this trajectory has batch size {size}, got shape {x.shape}")
+        by_draw = tf.transpose(tf.ensure_shape(x, [None, size, None]), [1, 0, 2])
+        draws = PosteriorDraws(self._prior, tf.ensure_shape(self._pull.read(), [size, None, 1]))
 
         def tile(index: tf.Tensor) -> tf.Tensor:
-            values = self._sampler.evaluate(self._state, tf.gather(by_draw, index, axis=1))
+            values = evaluate(posterior, self._sampler, draws, tf.gather(by_draw, index, axis=1))
             return tf.transpose(values[..., 0])
 
-        latent = map_rows(tile, length(x), _POINTS_PER_TILE // self._batch_size, x.dtype)
-        return self._model.to_user(latent[..., None])[0]
+        latent = map_rows(tile, length(x), _POINTS_PER_TILE // size, x.dtype)
+        return posterior.link.to_user(latent[..., None])[0]
 
 
 class InPlaceTrajectorySampler(TrajectorySampler):
@@ -103,7 +109,9 @@ class InPlaceTrajectorySampler(TrajectorySampler):
     def get_trajectory(self) -> Trajectory:
         return Trajectory(self._model)
 
-    def resample_trajectory(self, trajectory: Any) -> Any:
+    def resample_trajectory(self, trajectory: TrajectoryFunction) -> Trajectory:
+        if not isinstance(trajectory, Trajectory):
+            raise TypeError(f"trajectory must come from get_trajectory, got {trajectory!r}")
         trajectory.resample()
         return trajectory
 

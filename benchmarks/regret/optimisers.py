@@ -122,7 +122,9 @@ def additive_bo(
 
 
 def _without_margin(model: Any, rule: Any) -> None:
-    rule.margin = 0.0
+    from additive_bo.acquisition.scores import improvement
+
+    rule.scores = [partial(improvement.score, margin=0.0)]
 
 
 def _without_bowl(model: Any, rule: Any) -> None:
@@ -132,8 +134,7 @@ def _without_bowl(model: Any, rule: Any) -> None:
 
 
 def _only(name: str, model: Any, rule: Any) -> None:
-    structures = model.refitter.structures
-    model.refitter.structures = lambda gpr: {name: structures(gpr)[name]}
+    model.refitter.structures = [s for s in model.refitter.structures if s.name == name]
 
 
 def study(X: np.ndarray, y: np.ndarray, seed: int, batch_size: int) -> Search:

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 import tensorflow as tf
-from trieste.acquisition.function.function import log_ei_helper
 from trieste.ask_tell_optimization import AskTellOptimizer
 from trieste.bayesian_optimizer import BayesianOptimizer
 from trieste.models.gpflow import GaussianProcessRegression, build_gpr
@@ -14,7 +13,6 @@ from trieste.space import (
 )
 
 import additive_bo as abo
-from additive_bo.acquisition.scores.terms import log_unit_improvement
 from additive_bo.acquisition.search import maximise
 from additive_bo.space.from_trieste import from_trieste
 from additive_bo.space.sampling import sample
@@ -33,11 +31,6 @@ def run(space, function, X, steps, batch_size=1, **options):
 
 def grid(*values):
     return DiscreteSearchSpace(tf.constant(values, tf.float64)[:, None])
-
-
-def test_log_improvement_equals_triestes():
-    u = tf.constant([-1e5, -100, -30.1, -29.9, -5, -1, 0, 3, 1e4], tf.float64)
-    np.testing.assert_allclose(log_unit_improvement(u), log_ei_helper(u), rtol=1e-10)
 
 
 def test_the_search_solves_a_separable_score_with_many_peaks(rng):

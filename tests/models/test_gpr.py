@@ -13,7 +13,9 @@ from trieste.space import Box, CategoricalSearchSpace, DiscreteSearchSpace
 
 import additive_bo as abo
 from additive_bo import kernels as K
-from additive_bo.fitting.loss import Objective
+from additive_bo.fitting.evidence import log_evidence
+from additive_bo.fitting.loss import Loss
+from additive_bo.fitting.vector import ParameterVector
 from additive_bo.models.gpr import padded_size
 from tests.problems import NAMES, wavy
 from tests.references import assert_close
@@ -64,13 +66,14 @@ def test_units_do_not_matter(name):
     assert_close(results[2], results[0], 1e-3)
 
 
-def test_the_objective_is_the_training_loss_up_to_a_constant(rng):
+def test_the_loss_is_the_training_loss_up_to_a_constant(rng):
     model = abo.build_gpr(wavy(15), kernel="haad")
     model.kernel.variance.prior = tfp.distributions.Gamma(np.float64(2), np.float64(1))
-    objective, gaps = Objective(model), []
+    parameters, gaps = ParameterVector(model), []
+    loss = Loss(parameters, parameters.prior())
     for _ in range(2):
-        start = objective.random_start(objective.prior(), objective.read(), rng)
-        gaps.append(objective.minimise(start, objective.prior(), 0).loss - model.training_loss())
+        start = loss.prior.random_start(parameters.read(), rng)
+        gaps.append(loss.minimise(start, steps=0).loss - model.training_loss())
     assert gaps[0].numpy() == pytest.approx(gaps[1].numpy())
 
 
@@ -91,7 +94,7 @@ def test_evidence_is_exact_where_the_model_is_linear():
     abo.fit(model, seed=0, num_starts=1)
     covariance = model.kernel(X).numpy() + 0.1 * np.eye(12) + 4 * Y.var()
     expected = stats.multivariate_normal(np.full(12, Y.mean()), covariance).logpdf(Y[:, 0])
-    assert Objective(model).log_evidence() == pytest.approx(expected, abs=1e-4)
+    assert log_evidence(ParameterVector(model)) == pytest.approx(expected, abs=1e-4)
 
 
 def test_a_supplied_kernel_keeps_its_priors_and_later_changes_count():
@@ -196,15 +199,14 @@ def test_a_fitted_model_can_be_copied(clone):
 
 def test_padding_for_xla_changes_nothing():
     model = abo.build_gpr(wavy(20), kernel="orthogonal", max_order=2)
-    objective = Objective(model)
+    parameters = ParameterVector(model)
     for rows in (20, 23):
         model.set_data(wavy(rows))
-        vector = objective.read()
-        expected = objective.minimise(vector, objective.prior(), 3)
+        start = parameters.read()
+        expected = Loss(parameters, parameters.prior()).minimise(start, steps=3)
         with abo.backend("xla"):
-            assert_close(
-                objective.minimise(vector, objective.prior(), 3).vector, expected.vector, 1e-7
-            )
+            actual = Loss(parameters, parameters.prior()).minimise(start, steps=3)
+        assert_close(actual.vector, expected.vector, 1e-7)
     sizes = padded_size(tf.range(1, 8001)).numpy()
     assert len(set(sizes)) < 25
     assert np.all(sizes >= np.arange(1, 8001))

@@ -5,8 +5,7 @@ import tensorflow as tf
 
 import additive_bo as abo
 from additive_bo import kernels as K
-from additive_bo.models.posterior import Posterior
-from additive_bo.models.sparse import sparse_factors
+from additive_bo.models.sparse import sparse_posterior
 from tests.kernels.cases import CASES
 from tests.problems import wavy
 from tests.references import assert_close
@@ -29,8 +28,7 @@ def test_svgp_classifies():
     abo.fit(model, seed=0)
     assert isinstance(model, gpflow.models.SVGP)
     assert np.mean((model.predict_y(T)[0] > 0.5) == (truth > 0.7)) > 0.9
-    factors = Posterior(model.kernel, model.mean_function, sparse_factors(model))
-    assert_close(factors.marginals(tf.constant(T)), model.predict_f(T), 1e-4)
+    assert_close(sparse_posterior(model).marginals(tf.constant(T)), model.predict_f(T), 1e-4)
     with pytest.raises(ValueError, match=r"class label from 0 to 1, got 2\.0"):
         abo.build_sparse((X[:2], [1, 2]), likelihood=bernoulli)
 

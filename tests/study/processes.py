@@ -17,7 +17,7 @@ from additive_bo.study.trial import Trial
 
 def write(path, report):
     storage = Storage(path, {"seed": 0})
-    number = len(list(storage.changes()))
+    number = len(storage.changes()[0])
     while True:
         for state, value in [("pending", None), ("complete", float(number))]:
             with storage.transaction():
@@ -43,7 +43,7 @@ def kills(path):
         with os.fdopen(reader) as lines:
             told |= set(map(int, lines))
         storage = Storage(path, {"seed": 0})
-        assert told <= {t.number for t in storage.changes() if t.value == t.number}
+        assert told <= {t.number for t in storage.changes()[0] if t.value == t.number}
         storage.close()
     assert len(told) > 20
 

@@ -79,7 +79,7 @@ def test_format_1_opens_whole(tmp_path):
     assert study.space.parameters["rate"] == abo.Real(1e-4, 1, log=True)
     assert study.space.parameters["depth"] == abo.Integer(2, 10, step=2)
     assert study.space.parameters["kind"].choices == ["é", None, [1, 2]]
-    assert study.space.constraints == [abo.Linear({"depth": 1}, upper=8)]
+    assert study.space.constraints == (abo.Linear({"depth": 1}, upper=8),)
     params = {"rate": 0.01, "depth": 4, "kind": [1, 2]}
     assert study.trials[:2] == [
         abo.Trial(0, params, "complete", (1.5, -2.0), {"mass": -0.25}),

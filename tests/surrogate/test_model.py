@@ -15,7 +15,7 @@ from trieste.models.utils import get_module_with_variables
 
 import additive_bo as abo
 from additive_bo.kernels.transforms import positive_parameter
-from additive_bo.models.warp import without_penalties
+from additive_bo.models.outputs import marginals_to_user
 from additive_bo.ops.runtime import graphs
 from tests.problems import BOX, SPAN, bowl, observe, points
 from tests.references import assert_close
@@ -68,17 +68,19 @@ def test_a_warped_model_speaks_the_users_units(warped):
         assert np.all(np.abs(np.median(samples, 0) - median) < 0.15 * np.sqrt(variance))
         np.testing.assert_allclose(np.var(samples, 0), variance, rtol=0.25)
     y = tf.constant([[-1.0], [0.0], [1e-6], [1e-3], [5.0]], tf.float64)
-    np.testing.assert_allclose(warped.model.to_user(warped.model.to_latent(y))[0], y, atol=1e-15)
+    link = warped.posterior.link
+    np.testing.assert_allclose(link.to_user(link.to_latent(y))[0], y, atol=1e-15)
     assert_close(warped.get_internal_data().observations, skewed(points(25)))
 
 
-def test_believing_is_conditioning_on_the_mean(warped):
-    X, pending = points(5, 1), tf.constant(points(3, 2))
+def test_pending_points_give_a_new_posterior_that_is_conditioned_on_their_means(warped):
+    X, pending = tf.constant(points(5, 1)), points(3, 2)
     before = warped.predict(X)
-    expected = warped.conditional_predict_f(X, Dataset(pending, warped.predict(pending)[0]))
-    with warped.believing(pending.numpy()):
-        for actual, wanted in zip(warped.predict(X), expected, strict=True):
-            assert_close(actual, wanted, 1e-5)
+    believed = Dataset(tf.constant(pending), warped.predict(pending)[0])
+    posterior = warped.posterior.given_pending(pending[:1]).given_pending(pending[1:])
+    actual = marginals_to_user(posterior.link, *posterior.marginals(X))
+    for ours, expected in zip(actual, warped.conditional_predict_f(X, believed), strict=True):
+        assert_close(ours, expected, 1e-5)
     np.testing.assert_array_equal(warped.predict(X), before)
 
 
@@ -150,7 +152,7 @@ def test_growing_data_trace_nothing_and_leave_nothing_behind():
         model.update(data)
         model.optimize(data)
         data += observe(rule.acquire_single(BOX, model, data).numpy())
-        counts.append(len(graphs._GRAPHS[model]) + len(graphs._GRAPHS[model.model]))
+        counts.append([id(entry.graph) for entry in graphs._GRAPHS[model.model].values()])
         if len(counts) in (10, 50):
             gc.collect()
             counts[-1] = (counts[-1], len(gc.get_objects()))
@@ -180,19 +182,6 @@ def test_huge_penalties_leave_the_rest_modelled():
     T = points(200, 1)
     T = T[T[:, 0] < 1300]
     assert np.std(model.predict(T)[0] - bowl(T)) < 0.25 * np.std(bowl(T))
-
-
-@pytest.mark.parametrize(
-    ("heights", "expected"),
-    [
-        ([0, 1, 2, 4, 1e9], [0, 1, 2, 4, 6]),
-        ([0, 1, 2, 1e9, 1e9, 1e9, 1e9], [0, 1, 2, 3, 3, 3, 3]),
-        ([0, 1e-9, 1, 2, 4], [0, 1e-9, 1, 2, 4]),
-        ([0, 0], [0, 0]),
-    ],
-)
-def test_only_penalties_are_capped(heights, expected):
-    assert without_penalties(np.array(heights, float)).tolist() == expected
 
 
 def test_known_noise_holds_under_the_warp():

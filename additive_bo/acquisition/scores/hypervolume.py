@@ -1,39 +1,70 @@
-"""Trieste's expected hypervolume improvement, for objectives in any units."""
+"""The log of the expected hypervolume improvement, for several objectives in any units.
 
-from typing import Any
+Trieste chooses the reference point, and cuts the region that the front does not dominate into
+boxes. Its own acquisition function keeps those in variables and reads one fixed model, so the
+expectation is taken here.
+"""
+
+from collections.abc import Sequence
 
 import numpy as np
 import tensorflow as tf
-from trieste.acquisition import ExpectedHypervolumeImprovement
-from trieste.acquisition.multi_objective import non_dominated
-from trieste.data import Dataset
-from trieste.models import ModelStack
+from gpflow.base import MeanAndVariance
+from trieste.acquisition.multi_objective.pareto import get_reference_point
+from trieste.acquisition.multi_objective.partition import (
+    prepare_default_non_dominated_partition_bounds,
+)
+
+from additive_bo.acquisition.predictors import Predictor
+from additive_bo.acquisition.scores.improvement import unit_improvement
+from additive_bo.acquisition.situation import Situation
+from additive_bo.acquisition.terms import Term
+from additive_bo.models.outputs import marginals_to_user
+from additive_bo.pareto import non_dominated
+
+_LEAST_IMPROVEMENT = 1e-300  # keeps the logarithm finite
 
 
-class Hypervolume:
-    """A view of a stack whose objectives span 0 to 1. Trieste refuses values below -1e10."""
+def score(situation: Situation) -> list[Term]:
+    if situation.num_objectives == 1 or not len(situation.incumbents):
+        return []
+    objectives = situation.predictors.objectives
+    means = Term(_means, [objectives]).evaluate(situation.incumbents)
+    # Trieste refuses values below -1e10, so it sees objectives that span 0 to 1.
+    lowest, ranges = means.min(0), np.ptp(means, 0)
+    ranges = np.where(ranges > 0, ranges, np.abs(lowest) + 1)
+    front = tf.constant((means[non_dominated(means)] - lowest) / ranges)
+    boxes = prepare_default_non_dominated_partition_bounds(get_reference_point(front), front)
+    return [Term(_log_improvement, [objectives, lowest, ranges, *boxes])]
 
-    def __init__(self, stack: ModelStack) -> None:
-        self.stack = stack
-        self._lowest: Any = None
-        self._ranges: Any = None
-        self._function: Any = None
 
-    def predict(self, points: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        mean, variance = self.stack.predict(points)
-        return (mean - self._lowest) / self._ranges, variance / tf.square(self._ranges)
+def _moments(objectives: Sequence[Predictor], points: tf.Tensor) -> MeanAndVariance:
+    """[N, M] each, in the user's units."""
+    moments = [marginals_to_user(p.link, *p.untiled_marginals(points)) for p in objectives]
+    return tf.concat([m for m, _ in moments], 1), tf.concat([v for _, v in moments], 1)
 
-    def over(self, points: np.ndarray) -> tuple[Any, np.ndarray]:
-        """The improvement over the front of these points, and the points that are on it."""
-        means, variances = map(np.asarray, self.stack.predict(tf.constant(points)))
-        lowest, ranges = means.min(0), np.maximum(np.ptp(means, 0), np.sqrt(variances.max(0)))
-        data = Dataset(tf.constant(points), tf.constant((means - lowest) / ranges))
-        builder: Any = ExpectedHypervolumeImprovement()
-        if self._function is None:
-            self._lowest, self._ranges = (tf.Variable(v, trainable=False) for v in (lowest, ranges))
-            self._function = builder.prepare_acquisition_function(self, data)
-        else:
-            self._lowest.assign(lowest)
-            self._ranges.assign(ranges)
-            self._function = builder.update_acquisition_function(self._function, self, data)
-        return self._function, points[non_dominated(data.observations)[1].numpy()]
+
+def _means(objectives: Sequence[Predictor], points: tf.Tensor) -> tf.Tensor:
+    return _moments(objectives, points)[0]
+
+
+def _log_improvement(
+    objectives: Sequence[Predictor],
+    lowest: tf.Tensor,
+    ranges: tf.Tensor,
+    lower: tf.Tensor,
+    upper: tf.Tensor,
+    points: tf.Tensor,
+) -> tf.Tensor:
+    """For boxes from `lower` to `upper` [B, M].
+
+    Along one objective, y dominates the length max(upper - y, 0) - max(lower - y, 0) of a box. The
+    objectives are independent, so the expected volume is the product of the expected lengths.
+    """
+    mean, variance = _moments(objectives, points)
+    mean, deviation = ((mean - lowest) / ranges)[:, None], (tf.sqrt(variance) / ranges)[:, None]
+    lengths = deviation * (
+        unit_improvement((upper - mean) / deviation) - unit_improvement((lower - mean) / deviation)
+    )
+    volume = tf.reduce_sum(tf.reduce_prod(tf.maximum(lengths, 0.0), 2), 1, keepdims=True)
+    return tf.math.log(tf.maximum(volume, _LEAST_IMPROVEMENT))

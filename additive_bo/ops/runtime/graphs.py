@@ -1,64 +1,135 @@
-"""Graphs that are traced once for an object, and kept outside it so that it can be copied."""
+"""Graphs that are traced once, and traced again only when the model under them has changed.
 
-from collections.abc import Callable, Hashable, Sequence
-from typing import Any
-from weakref import WeakKeyDictionary, proxy
+A graph holds on to the parameters and priors that it saw. `fingerprint` is the one test of whether
+those are still in place, and `traced` applies it, so no other code has to track stale graphs.
+"""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import gpflow
+import numpy as np
 import tensorflow as tf
+from gpflow.base import TensorType
+from tensorflow.types.experimental import ConcreteFunction
 
 from additive_bo.ops.runtime.backend import current_backend
 
-_GRAPHS: WeakKeyDictionary[Any, dict[Hashable, Callable[..., Any]]] = WeakKeyDictionary()
+type Fingerprint = tuple[Hashable, ...]
 
 
-def traced(
-    function: Callable[..., Any],
-    owner: Any,
+class _Entry(NamedTuple):
+    fingerprint: Fingerprint
+    graph: ConcreteFunction
+
+
+# Graphs are kept here, not on the objects that own them, so that those can be copied and pickled.
+_GRAPHS: WeakKeyDictionary[object, dict[Hashable, _Entry]] = WeakKeyDictionary()
+
+
+def traced[T](
+    function: Callable[..., T],
+    bound: Sequence[object],
     shapes: Sequence[Sequence[int | None]],
     dtype: tf.DType,
-    variant: Hashable = None,
-) -> Callable[..., Any]:
-    """`function(owner, *arrays)` as a graph, for tensors of these shapes.
+    *,
+    jit_compile: bool = False,
+) -> Callable[..., T]:
+    """`function(*bound, *arrays)` as a graph, which is then called with arrays of these `shapes`.
 
-    The graph lives as long as its owner. `variant` must change whenever the graph would.
+    `bound` may nest lists and named tuples, such as a posterior. Its floats, arrays and tensors
+    are fed to the graph, so new values and lengths need no new trace. Its other objects are built
+    into the graph. The first of those is the owner: the graph lives as long as it does.
     """
-    graphs = _GRAPHS.setdefault(owner, {})
-    key = (function, current_backend(), variant)
-    if key not in graphs:
-        weak = proxy(owner)
-        graph = tf.function(lambda *arrays: function(weak, *arrays), autograph=False)
-        graphs[key] = graph.get_concrete_function(*(tf.TensorSpec(s, dtype) for s in shapes))
-    concrete = graphs[key]
-    return lambda *arrays: concrete(*(tf.convert_to_tensor(a, dtype) for a in arrays))
+    leaves = tf.nest.flatten(bound)
+    fed = [tf.convert_to_tensor(leaf, dtype) for leaf in leaves if _is_fed(leaf)]
+    built_in = [leaf for leaf in leaves if not _is_fed(leaf)]
+    owner = next(leaf for leaf in built_in if not isinstance(leaf, int | str | tf.Variable | None))
+    # Neither the key nor the fingerprint may hold the owner, or it would live for ever.
+    others = tuple(_identity(leaf) for leaf in built_in if leaf is not owner)
+    key = (function, current_backend(), others, tuple(len(tensor.shape) for tensor in fed))
+    present = fingerprint(*built_in)
+
+    entries = _GRAPHS.setdefault(owner, {})
+    if key not in entries or entries[key].fingerprint != present:
+        all_shapes = [*([None] * len(tensor.shape) for tensor in fed), *shapes]
+        specs = [tf.TensorSpec(shape, dtype) for shape in all_shapes]
+        entries[key] = _Entry(present, _trace(function, bound, specs, jit_compile))
+    graph = entries[key].graph
+
+    def call(*arrays: TensorType) -> T:
+        return graph(*fed, *(tf.convert_to_tensor(array, dtype) for array in arrays))
+
+    return call
 
 
-def forget(owner: Any) -> None:
-    """Drop an owner's graphs."""
-    _GRAPHS.pop(owner, None)
+def _is_fed(leaf: object) -> bool:
+    return isinstance(leaf, float | np.floating | np.ndarray | tf.Tensor)
 
 
-def parts(module: gpflow.Module) -> tuple[Hashable, ...]:
-    """The identities of a model's components and parameters, which a graph holds on to.
+def _trace(
+    function: Callable[..., Any],
+    bound: Sequence[object],
+    specs: Sequence[tf.TensorSpec],
+    jit_compile: bool,
+) -> ConcreteFunction:
+    arguments = list(bound)
 
-    This is quick enough to compare at every step, unlike `module.parameters`.
+    def with_inputs(*inputs: tf.Tensor) -> object:
+        remaining = iter(inputs)
+        rebuilt = tf.nest.map_structure(
+            lambda leaf: next(remaining) if _is_fed(leaf) else leaf, arguments
+        )
+        return function(*rebuilt, *remaining)
+
+    try:
+        graph = tf.function(with_inputs, autograph=False, jit_compile=jit_compile or None)
+        return graph.get_concrete_function(*specs)
+    finally:
+        arguments.clear()  # the graph keeps `with_inputs`, which must not keep the owner
+
+
+def fingerprint(*objects: object) -> Fingerprint:
+    """The identities of the components, parameters and priors within any GPflow modules.
+
+    It also says which parameters are trained. Unlike `module.parameters`, it is quick enough to
+    compare at every step.
     """
-    found: list[Hashable] = []  # not the module itself, which its graphs' keys must not keep alive
-    for value in vars(module).values():
-        for part in value if isinstance(value, list | tuple) else [value]:
-            if isinstance(part, gpflow.Module):
-                found += [_Same(part), *parts(part)]
-            elif isinstance(part, gpflow.Parameter):
-                found.append(_Same(part))
+    found: list[Hashable] = []
+    pending = [item for item in objects if isinstance(item, tf.Module)]
+    seen = set(map(id, pending))
+    while pending:
+        module = pending.pop()
+        if isinstance(module, gpflow.Parameter):
+            found += [module.trainable, _Identity(module.prior)]
+            continue
+        for part in _components(module):
+            if id(part) not in seen:
+                seen.add(id(part))
+                found.append(_Identity(part))
+                pending.append(part)
     return tuple(found)
 
 
-def layout(parameters: Sequence[gpflow.Parameter]) -> Hashable:
-    """What a graph over GPflow parameters depends on: which are trained, and their priors."""
-    return tuple((p.unconstrained_variable.ref(), p.trainable, _Same(p.prior)) for p in parameters)
+def _components(module: tf.Module) -> Iterator[tf.Module]:
+    """The modules, parameters among them, in its attributes and in their lists and dicts."""
+    values = [value for name, value in vars(module).items() if not name.startswith("_self_")]
+    while values:
+        value = values.pop()
+        if isinstance(value, tf.Module):
+            yield value
+        elif isinstance(value, list | tuple):
+            values += value
+        elif isinstance(value, dict):
+            values += value.values()
 
 
-class _Same:
+def _identity(value: object) -> Hashable:
+    return value if isinstance(value, int | str) else _Identity(value)
+
+
+class _Identity:
     """Compares an object by identity, and keeps it alive so that its identity is not reused."""
 
     def __init__(self, held: object) -> None:
@@ -68,4 +139,4 @@ class _Same:
         return id(self.held)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Same) and other.held is self.held
+        return isinstance(other, _Identity) and other.held is self.held

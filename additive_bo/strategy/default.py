@@ -1,0 +1,45 @@
+"""The default strategy: an initial design, then Bayesian optimisation."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from additive_bo.models.names import KernelLike
+from additive_bo.space.space import Space
+from additive_bo.strategy.history import History, Strategy
+
+if TYPE_CHECKING:
+    from additive_bo.strategy.bayesian import Bayesian
+
+_MAX_DESIGN_POINTS = 10  # the model's priors make it useful this early, however many the inputs
+
+
+class DefaultStrategy:
+    """Each stage is imported on first use: SciPy takes half a second, and TensorFlow several."""
+
+    def __init__(self, space: Space, kernel: KernelLike, seed: int) -> None:
+        self.space, self.kernel, self.seed = space, kernel, seed
+
+    @cached_property
+    def design(self) -> Strategy:
+        from additive_bo.strategy.design import SobolDesign
+
+        return SobolDesign(self.space, self.seed)
+
+    @cached_property
+    def bayesian(self) -> "Bayesian":
+        from additive_bo.strategy.bayesian import Bayesian
+
+        return Bayesian(self.space, self.kernel, self.seed)
+
+    def is_designing(self, history: History) -> bool:
+        """The design ends once all its points are asked for, and half of them have results."""
+        size = min(2 * self.space.dimension + 3, _MAX_DESIGN_POINTS)
+        return (
+            history.complete | history.pending
+        ).sum() < size or history.complete.sum() < size / 2
+
+    def suggest(self, history: History, rng: np.random.Generator) -> np.ndarray:
+        stage = self.design if self.is_designing(history) else self.bayesian
+        return stage.suggest(history, rng)
