@@ -1,0 +1,34 @@
+import numpy as np
+import pytest
+import tensorflow as tf
+from scipy import stats
+
+import additive_bo as abo
+from additive_bo.models.warp import LogWarp
+from tests.problems import wavy
+from tests.references import assert_close
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_it_is_the_standardised_logarithm_with_its_inverse_and_jacobian(seed):
+    rng = np.random.default_rng(seed)
+    Y = 10 ** rng.uniform(-9, 9) * (rng.lognormal(0, 2, (30, 1)) - 5)
+    warp, offset = LogWarp(bends=True, known_noise=None, height_noise=False), rng.lognormal()
+    warp.offset.assign(offset)
+    warp.calibrate(Y)
+    heights = Y - Y.min()
+    shifted = heights + offset * np.median(heights[heights > 0])
+    latent, _, log_jacobian, link = warp.forward(tf.constant(Y))
+    assert_close(latent, stats.zscore(np.log(shifted)))
+    slopes = shifted * np.log(shifted).std()
+    assert log_jacobian.numpy() == pytest.approx(-np.log(slopes).sum())
+    assert_close(link.to_user(latent), (Y, slopes))
+    assert_close(link.to_latent(tf.constant(Y)), latent)
+
+
+def test_a_warped_model_holds_its_data_as_given_and_predicts_without_assigning():
+    X, Y = wavy(10)
+    model = abo.build_model((X, np.exp(Y)), None, "matern", warp=True).model
+    np.testing.assert_array_equal(model.data[1], np.exp(Y))
+    graph = tf.function(lambda: model.predict_f(X)).get_concrete_function().graph
+    assert not [op.type for op in graph.get_operations() if "Assign" in op.type]
