@@ -7,17 +7,26 @@ whatever vector registers the processor has.
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils, codegen
+from numba.core.base import BaseContext
+from numba.core.datamodel import DataModelManager
+from numba.core.typing import Context, Signature
 from numba.extending import models, overload, register_model
 
+# Lanes exist only inside compiled code, so no Python class describes them.
+type Lanes = Any
+# An intrinsic is given its arguments' types. It returns a signature, and what writes its code.
+type Typed = tuple[Signature, Callable[..., ir.Value | None]]
+type Values = Sequence[ir.Value]
+
 # Numba drops an intrinsic's first argument, which its type hints do not show.
-intrinsic: Callable[[Any], Any] = numba.extending.intrinsic
+intrinsic: Callable[[Callable[..., Typed]], Callable[..., Lanes]] = numba.extending.intrinsic
 
 # Four registers' worth on x86: enough independent work to hide the latency of exp's polynomial,
 # and little enough not to spill.
@@ -36,28 +45,30 @@ _LANES = _LanesType(name="additive_bo.Lanes")
 
 @register_model(_LanesType)
 class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, lanes_type: _LanesType) -> None:
+    def __init__(self, manager: DataModelManager, lanes_type: _LanesType) -> None:
         super().__init__(manager, lanes_type, _DOUBLES)
 
 
-def _shuffle(builder: Any, vector: Any, picks: Any) -> Any:
+def _shuffle(builder: ir.IRBuilder, vector: ir.Value, picks: Sequence[int]) -> ir.Value:
     mask = ir.Constant(ir.VectorType(ir.IntType(32), len(picks)), list(picks))
     return builder.shuffle_vector(vector, vector, mask)
 
 
-def _as_lanes(builder: Any, value: Any) -> Any:
+def _as_lanes(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
     if value.type == _DOUBLES:
         return value
     first = builder.insert_element(_DOUBLES(ir.Undefined), value, ir.IntType(32)(0))
     return _shuffle(builder, first, [0] * WIDTH)
 
 
-def _lanewise(emit: Callable[..., Any]) -> Any:
+def _lanewise(emit: Callable[..., ir.Value]) -> Callable[..., Lanes]:
     """A function of two arguments, each lanes or a float, from the instructions `emit` writes."""
 
     @intrinsic
-    def function(_: Any, a: Any, b: Any) -> Any:
-        def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
+    def function(_: Context, a: types.Type, b: types.Type) -> Typed:
+        def generate(
+            _: BaseContext, builder: ir.IRBuilder, __: Signature, values: Values
+        ) -> ir.Value:
             return emit(builder, *(_as_lanes(builder, value) for value in values))
 
         return _LANES(*(t if t == _LANES else types.float64 for t in (a, b))), generate
@@ -65,7 +76,7 @@ def _lanewise(emit: Callable[..., Any]) -> Any:
     return function
 
 
-def _define_operator(instruction: str, *operators: Callable[..., Any]) -> None:
+def _define_operator(instruction: str, *operators: Callable[..., object]) -> None:
     # Fusing a multiply and an add is allowed. Reordering is not: exp relies on the order.
     apply = _lanewise(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=["contract"]))
     for symbol in operators:
@@ -81,15 +92,17 @@ at_least = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered("
 
 
 @intrinsic
-def _low_bits_as_exponent(_: Any, lanes: Any) -> Any:
-    def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
+def _low_bits_as_exponent(_: Context, lanes: types.Type) -> Typed:
+    def generate(_: BaseContext, builder: ir.IRBuilder, __: Signature, values: Values) -> ir.Value:
         bits = builder.shl(builder.bitcast(values[0], _INTEGERS), _INTEGERS([52] * WIDTH))
         return builder.bitcast(bits, _DOUBLES)
 
     return _LANES(lanes), generate
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def _address(
+    context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Values
+) -> ir.Value:
     kind = signature.args[0]
     array = context.make_array(kind)(context, builder, values[0])
     index = [
@@ -104,20 +117,24 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 
 
 @intrinsic
-def load(_: Any, array: Any, index: Any) -> Any:
+def load(_: Context, array: types.Type, index: types.Type) -> Typed:
     """WIDTH consecutive entries of a C array, from `index` on. Missing indices are zero."""
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Values
+    ) -> ir.Value:
         return builder.load(_address(context, builder, signature, values), align=8)
 
     return _LANES(array, index), generate
 
 
 @intrinsic
-def store(_: Any, array: Any, index: Any, value: Any) -> Any:
+def store(_: Context, array: types.Type, index: types.Type, value: types.Type) -> Typed:
     """The reverse of `load`. A float goes to every entry."""
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, values: Values
+    ) -> None:
         address = _address(context, builder, signature, values)
         builder.store(_as_lanes(builder, values[2]), address, align=8)
 
@@ -125,10 +142,10 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
 
 
 @intrinsic
-def total(_: Any, lanes: Any) -> Any:
+def total(_: Context, lanes: types.Type) -> Typed:
     """The sum over the lanes."""
 
-    def generate(_: Any, builder: Any, __: Any, values: Any) -> Any:
+    def generate(_: BaseContext, builder: ir.IRBuilder, __: Signature, values: Values) -> ir.Value:
         (vector,) = values
         while (half := vector.type.count // 2) > 0:
             halves = (_shuffle(builder, vector, range(k, k + half)) for k in (0, half))
@@ -145,7 +162,7 @@ _ROUNDER = 1.5 * 2**52 + 1023
 
 
 @numba.njit(forceinline=True)
-def exp_less(t: Any, c: float) -> Any:
+def exp_less(t: Lanes, c: float) -> Lanes:
     """exp(t) - c for t ≤ 0, to a relative 1e-15 for both c = 0 and c = 1.
 
     With t = n log 2 + r, a polynomial gives expm1(r), and n goes straight into the exponent bits,

@@ -1,17 +1,16 @@
 """The primitive's inner loops, compiled by Numba: one row against a block of WIDTH columns."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numba
 import numpy as np
 
-from additive_bo.ops.lanes import WIDTH, exp_less, load, store, total
+from additive_bo.ops.lanes import WIDTH, Lanes, exp_less, load, store, total
 
 _CHUNK = 16  # rows that a thread takes at a time; it divides WIDTH
 
 
-def _compile(function: Callable[..., Any]) -> Callable[..., Any]:
+def _compile[T](function: Callable[..., T]) -> Callable[..., T]:
     try:
         return numba.njit(function, cache=True, nogil=True, error_model="numpy")
     except RuntimeError:  # neither the package's folder nor the user's cache can be written
@@ -19,7 +18,7 @@ def _compile(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 @numba.njit(forceinline=True)
-def _add(array: np.ndarray, index: tuple[int, ...], value: Any) -> None:
+def _add(array: np.ndarray, index: tuple[int, ...], value: Lanes) -> None:
     store(array, index, load(array, index) + value)
 
 

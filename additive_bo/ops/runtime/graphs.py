@@ -5,7 +5,7 @@ those are still in place, and `traced` applies it, so no other code has to track
 """
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import gpflow
@@ -69,7 +69,7 @@ def _is_fed(leaf: object) -> bool:
 
 
 def _trace(
-    function: Callable[..., Any],
+    function: Callable[..., object],
     bound: Sequence[object],
     specs: Sequence[tf.TensorSpec],
     jit_compile: bool,
