@@ -225,9 +225,6 @@ def storage(python: str | None) -> None:
             each,
             milliseconds(lambda: theirs.tell(theirs.ask(space), 0), 0.5),
         )
-    script = "import time, trieste; t = time.time(); import additive_bo; print(time.time() - t)"
-    seconds = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout
-    print_row("import, after Trieste", 1e3 * float(seconds), "")
 
 
 def workers(python: str | None) -> None:
