@@ -9,6 +9,8 @@ os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 
 from distributed import Client, LocalCluster
 
+import additive_bo as abo
+
 
 def simulation(params: dict) -> float:
     time.sleep(0.2 + params["x"])  # evaluations of uneven length
@@ -16,8 +18,6 @@ def simulation(params: dict) -> float:
 
 
 if __name__ == "__main__":
-    import additive_bo as abo  # here, so that the workers start without loading TensorFlow
-
     space = {"x": abo.Real(0, 1), "y": abo.Real(-3, 3)}
     # For several machines, give Client the address of a scheduler.
     cluster = LocalCluster(n_workers=4, threads_per_worker=1, dashboard_address=None)
