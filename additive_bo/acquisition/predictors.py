@@ -19,8 +19,8 @@ class Predictor(Protocol):
     def link(self) -> Link:
         """Between the latent scale and the user's units."""
 
-    def untiled_marginals(self, X: tf.Tensor) -> MeanAndVariance:
-        """Means and variances on the latent scale, from [N, D] to [N, 1]."""
+    def latent_moments(self, X: tf.Tensor) -> MeanAndVariance:
+        """Means and variances on the latent scale, from [N, D] to [N, 1] each."""
 
     def noise_at(self, z: tf.Tensor) -> tf.Tensor:
         """The noise variance on the latent scale, at a latent value."""
@@ -35,7 +35,7 @@ class OtherModel(NamedTuple):
     model: ProbabilisticModel
     link: Link = IdentityLink()
 
-    def untiled_marginals(self, X: tf.Tensor) -> MeanAndVariance:
+    def latent_moments(self, X: tf.Tensor) -> MeanAndVariance:
         return self.model.predict(X)
 
     def noise_at(self, z: tf.Tensor) -> tf.Tensor:

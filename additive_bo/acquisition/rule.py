@@ -12,9 +12,9 @@ from trieste.space import SearchSpace
 from trieste.types import Tag
 
 from additive_bo import checks
+from additive_bo.acquisition import scores
 from additive_bo.acquisition.predictors import OtherModel, Predictors, predictors_of
 from additive_bo.acquisition.propose import propose
-from additive_bo.acquisition.scores import SCORES
 from additive_bo.models.arguments import Seed, generator
 from additive_bo.space.from_trieste import from_trieste
 from additive_bo.space.space import MAX_BATCH_SIZE, Space, SpaceExhaustedError
@@ -49,7 +49,7 @@ class Rule(AcquisitionRule):
     def __init__(self, search_space: SearchSpace, batch_size: int, seed: Seed) -> None:
         self.search_space, self.batch_size = search_space, batch_size
         self.domain, self.rng = from_trieste(search_space), generator(seed)
-        self.scores = list(SCORES)
+        self.scores = list(scores.SCORES)
         self._pending = self._seen = np.empty((0, self.domain.dimension))
 
     def __repr__(self) -> str:

@@ -1,4 +1,4 @@
-"""Maximising a score: mutations of good points, coordinate sweeps, then gradient ascent."""
+"""Maximising a function: mutations of good points, coordinate sweeps, then gradient ascent."""
 
 from functools import partial
 from typing import Protocol
@@ -41,8 +41,8 @@ class Maximand(Protocol):
 class _Pool:
     """Scored points, best first, none of them `excluded`."""
 
-    def __init__(self, score: Maximand, excluded: np.ndarray) -> None:
-        self.score, self.excluded = score, excluded
+    def __init__(self, function: Maximand, excluded: np.ndarray) -> None:
+        self.function, self.excluded = function, excluded
         self.points, self.values = excluded[:0], np.empty(0)
 
     def __len__(self) -> int:
@@ -50,7 +50,7 @@ class _Pool:
 
     def add(self, points: np.ndarray) -> None:
         points = points[~among(points, self.excluded)]
-        values = np.append(self.values, self.score(points))
+        values = np.append(self.values, self.function(points))
         points = np.vstack([self.points, points])
         order = np.argsort(-values, kind="stable")[:_POOL_SIZE]
         self.points, self.values = points[order], values[order]
@@ -66,14 +66,14 @@ class _Pool:
 
 
 def maximise(
-    score: Maximand,
+    function: Maximand,
     space: Space,
     anchors: np.ndarray,
     excluded: np.ndarray,
     rng: np.random.Generator,
 ) -> np.ndarray:
     """The best point found that is not `excluded`. `anchors` are good points, best first."""
-    pool = _Pool(score, excluded)
+    pool = _Pool(function, excluded)
     is_one_table = len(space.choices) == 1 and not space.continuous.any()
     if is_one_table or space.size <= _MAX_ENUMERATED:
         pool.add(rng.permutation(sampling.all_points(space)))
@@ -96,7 +96,7 @@ def _find_feasible(pool: _Pool, space: Space, rng: np.random.Generator) -> None:
             return
     if space.nonlinear:  # an ascent moves into these, even from outside
         starts = rng.uniform(space.lower, space.upper, (_RESCUE_ASCENTS, space.dimension))
-        pool.add(_polish(pool.score, space, starts))
+        pool.add(_polish(pool.function, space, starts))
 
 
 def _refine(pool: _Pool, space: Space, anchors: np.ndarray, rng: np.random.Generator) -> None:
@@ -106,7 +106,7 @@ def _refine(pool: _Pool, space: Space, anchors: np.ndarray, rng: np.random.Gener
     if space.choices:
         pool.add(_mutants(space, pool.points[:_ASCENTS], rng))
     if space.continuous.any():
-        pool.add(_polish(pool.score, space, pool.distinct(_ASCENTS, space.spans)))
+        pool.add(_polish(pool.function, space, pool.distinct(_ASCENTS, space.spans)))
 
 
 def _mutants(space: Space, parents: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -135,7 +135,7 @@ def _sweep(pool: _Pool, space: Space, origin: np.ndarray, rng: np.random.Generat
     targets = (np.arange(_SWEEP_POINTS) + rng.random((dimension, 1))) / _SWEEP_POINTS
     steps = targets.reshape(-1, 1) - (origin - space.lower) / space.spans
     moved = sampling.move(space, np.tile(origin, (len(mask), 1)), mask, steps, rng)
-    values = pool.score(moved).reshape(dimension, _SWEEP_POINTS)
+    values = pool.function(moved).reshape(dimension, _SWEEP_POINTS)
     best_moves = moved[np.arange(dimension) * _SWEEP_POINTS + values.argmax(1)]
 
     point, combined = origin, []
@@ -156,21 +156,21 @@ def _moving_with(space: Space, column: int) -> slice:
     return slice(column, column + 1)
 
 
-def _polish(score: Maximand, space: Space, starts: np.ndarray) -> np.ndarray:
+def _polish(function: Maximand, space: Space, starts: np.ndarray) -> np.ndarray:
     """Gradient ascent in the continuous coordinates. Without constraints, all starts go at once."""
     matrix, _ = space.linear
     if len(matrix) or space.nonlinear:
-        ends = np.vstack([_Ascent(score, space, start[None]).constrained() for start in starts])
+        ends = np.vstack([_Ascent(function, space, start[None]).constrained() for start in starts])
     else:
-        ends = _Ascent(score, space, starts).within_bounds()
+        ends = _Ascent(function, space, starts).within_bounds()
     return repair(space, ends)
 
 
 class _Ascent:
     """An ascent from `starts`. SciPy sees offsets from them, in units of the first step."""
 
-    def __init__(self, score: Maximand, space: Space, starts: np.ndarray) -> None:
-        self.score, self.space, self.starts = score, space, starts
+    def __init__(self, function: Maximand, space: Space, starts: np.ndarray) -> None:
+        self.function, self.space, self.starts = function, space, starts
         self.free = space.continuous
         self.unit = _FIRST_STEP * space.spans[self.free]
 
@@ -180,7 +180,7 @@ class _Ascent:
         return points
 
     def _loss(self, offsets: np.ndarray) -> tuple[float, np.ndarray]:
-        values, gradients = self.score.with_gradient(self._points(offsets))
+        values, gradients = self.function.with_gradient(self._points(offsets))
         return -values.sum(), -np.nan_to_num(gradients[:, self.free] * self.unit).ravel()
 
     def _run(self, **settings: object) -> np.ndarray:
@@ -193,7 +193,7 @@ class _Ascent:
         return self._points(result.x)
 
     def within_bounds(self) -> np.ndarray:
-        # Near the top a score is rough with rounding, and a long line search finds nothing more.
+        # Near the top a function is rough with rounding, and a long line search finds nothing more.
         options = {"maxiter": _ASCENT_STEPS, "maxfun": _ASCENT_STEPS + 3, "maxls": 6, "ftol": 1e-5}
         return self._run(method="L-BFGS-B", options=options)
 

@@ -17,9 +17,9 @@ class Situation:
     Attributes:
         space: to search.
         predictors: which already take the pending points into account.
-        known: [N, D], the observed points and then the pending ones.
-        incumbents: [K, D], the known points that a new one has to beat. There are none while no
-            known point is likely to be feasible.
+        known: [N, D], the points with a result, and then those without: pending or failed.
+        incumbents: [K, D], all the known points that are likely to be feasible, in no order. A
+            new point has to beat these. There may be none.
         incumbent_means: [K, M], the objectives' means there, on the latent scale.
     """
 
@@ -34,5 +34,5 @@ class Situation:
         return self.incumbent_means.shape[1]
 
 
-# The terms that it adds to the log of the acquisition function: none where it does not apply.
+# The terms that it adds to the log of the acquisition function. The list may be empty.
 type Score = Callable[[Situation], list[Term]]

@@ -1,8 +1,8 @@
 """The terms of an acquisition function, and their sum as the search wants it."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 import gpflow
 import numpy as np
@@ -15,15 +15,20 @@ type Formula = Callable[..., tf.Tensor]
 _POINTS_PER_CALL = 1024  # bounds the memory of a formula, which need not tile its work
 
 
-class Term(NamedTuple):
+class Term:
     """`formula(*arguments, points)`, in TensorFlow operations, from points [N, D] to [N, 1].
 
     The formula is traced once, so it must be a module-level function. Whatever changes from step
-    to step goes in `arguments`, as predictors, floats and arrays.
+    to step goes in the `arguments`: predictors, and numbers or arrays, which arrive as floats.
     """
 
-    formula: Formula
-    arguments: Sequence[object] = ()
+    def __init__(self, formula: Formula, *arguments: object) -> None:
+        if "<" in getattr(formula, "__qualname__", "<no name>"):  # as in <lambda> and <locals>
+            raise TypeError(f"a formula must be a module-level function, got {formula!r}")
+        self.formula, self.arguments = formula, arguments
+
+    def __repr__(self) -> str:
+        return f"<Term {self.formula.__module__}.{self.formula.__qualname__}>"
 
     def evaluate(self, points: np.ndarray) -> np.ndarray:
         """The formula's result, for use outside a search."""
@@ -46,10 +51,16 @@ class Total:
         return [_graph(_value_and_gradient, term, self._dimension) for term in self._terms]
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
-        total = np.zeros((len(points), 1))
-        for graph in self._values if len(points) else ():
-            total += _in_pieces(graph, points)
-        return total[:, 0]
+        total = np.zeros(len(points))
+        for term, graph in zip(self._terms, self._values, strict=True):
+            values = _in_pieces(graph, points)
+            if values.shape != (len(points), 1):
+                raise ValueError(f"{term} must give shape {(len(points), 1)}, got {values.shape}")
+            if np.isnan(values).any():
+                message = f"{term} is NaN at some points, which the search passes over."
+                warnings.warn(message, RuntimeWarning, stacklevel=2)
+            total += values[:, 0]
+        return total
 
     def with_gradient(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         total = np.zeros((len(points), 1 + self._dimension))
@@ -66,14 +77,11 @@ def _graph(function: Formula, term: Term, dimension: int) -> Formula:
 
 def _in_pieces(graph: Formula, points: np.ndarray) -> np.ndarray:
     starts = range(0, max(len(points), 1), _POINTS_PER_CALL)
-    return np.vstack([graph(points[i : i + _POINTS_PER_CALL]).numpy() for i in starts])
+    return np.concatenate([graph(points[i : i + _POINTS_PER_CALL]).numpy() for i in starts])
 
 
 def _value(arguments: Sequence[object], formula: Formula, points: tf.Tensor) -> tf.Tensor:
-    values = formula(*arguments, points)
-    if values.shape.rank != 2:
-        raise ValueError(f"{formula.__name__} must return shape [N, 1], got {values.shape}")
-    return values
+    return formula(*arguments, points)
 
 
 def _value_and_gradient(
@@ -81,5 +89,5 @@ def _value_and_gradient(
 ) -> tf.Tensor:
     with tf.GradientTape(watch_accessed_variables=False) as tape:
         tape.watch(points)
-        values = _value(arguments, formula, points)
+        values = formula(*arguments, points)
     return tf.concat([values, tape.gradient(values, points, unconnected_gradients="zero")], 1)

@@ -29,11 +29,14 @@ class VectorPrior(NamedTuple):
     precision: np.ndarray
     free: np.ndarray
 
+    def mode(self, otherwise: np.ndarray) -> np.ndarray:
+        """The mean, with entries that have no prior taken from `otherwise`."""
+        return np.where((self.precision.diagonal() > 0) | ~self.free, self.mean, otherwise)
+
     def random_start(self, around: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """A draw from a narrowed prior. Entries without one move from `around` by about a unit."""
-        known = self.precision.diagonal() > 0
-        start = np.where(known | ~self.free, self.mean, around)
-        root = np.linalg.cholesky(self.precision + np.diag(~known))
+        start = self.mode(around)
+        root = np.linalg.cholesky(self.precision + np.diag(self.precision.diagonal() == 0))
         step = linalg.solve_triangular(root.T, rng.standard_normal(len(start)))
         return start + _START_SPREAD * self.free * step
 
@@ -86,7 +89,7 @@ class ParameterVector:
         blocks = []
         for parameter in self.parameters:
             changed = [normal for target, normal in changes if target is parameter]
-            blocks.append(_prior_of(parameter, changed[-1] if changed else None))
+            blocks.append(_prior_of(parameter, changed[0] if changed else None))
         return VectorPrior(
             np.concatenate([block.mean for block in blocks]),
             linalg.block_diag(*(block.precision for block in blocks)),

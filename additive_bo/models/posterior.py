@@ -87,19 +87,19 @@ class Posterior(NamedTuple):
 
         return map_rows(tile, length(X), self.rows_per_tile, X.dtype)
 
-    def untiled_marginals(self, X: tf.Tensor) -> MeanAndVariance:
-        """`marginals` of [M, D] in one piece."""
+    def latent_moments(self, X: tf.Tensor) -> MeanAndVariance:
+        """Means and variances, from [M, D] to [M, 1], in one piece."""
         mean, white = self._project(X)
         prior = self.model.kernel(X, full_cov=False)
         return mean, _resolved(prior - tf.reduce_sum(tf.square(white), -1), prior)[:, None]
 
     def marginals(self, X: tf.Tensor) -> MeanAndVariance:
-        """Means and variances, from [..., D] to [..., 1], in bounded memory."""
+        """`latent_moments` from [..., D] to [..., 1], in bounded memory."""
         flat = tf.reshape(X, [-1, X.shape[-1]])
 
         def tile(index: tf.Tensor) -> tf.Tensor:
             rows = tf.gather(flat[None], index, axis=1)[0]  # off axis 0, the gradient is dense
-            return tf.concat(self.untiled_marginals(rows), -1)
+            return tf.concat(self.latent_moments(rows), -1)
 
         rows = length(flat)
         few = isinstance(rows, int) and rows <= _NEVER_TILED

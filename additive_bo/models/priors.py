@@ -29,7 +29,7 @@ class Normal(NamedTuple):
         return mean, np.diag(spread**2) + self.pooled**2
 
 
-def fixed_at(value: float) -> Normal:
+def fixed_at(value: ArrayLike) -> Normal:
     """The prior that allows a single unconstrained value."""
     return Normal(value, 0.0)
 

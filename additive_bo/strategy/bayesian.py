@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from additive_bo.acquisition import scores
 from additive_bo.acquisition.predictors import Predictors
 from additive_bo.acquisition.propose import propose
 from additive_bo.models.arguments import Arrays
@@ -36,7 +37,7 @@ class Bayesian:
         observed = history.points[history.complete]
         # A failed point counts as pending, so that its unknown value stops attracting the search.
         pending = history.points[history.pending | history.avoided]
-        return propose(self.space, predictors, observed, pending, history.tried, rng)
+        return propose(self.space, predictors, observed, pending, history.tried, rng, scores.SCORES)
 
     def objective(self, history: History, index: int) -> Surrogate:
         """The fitted model of one objective."""

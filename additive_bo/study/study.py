@@ -201,7 +201,7 @@ class Study:
             and max(trial.constraints.values(), default=0) <= 0
         ]
 
-    def _contenders(self) -> list[Trial]:
+    def _eligible(self) -> list[Trial]:
         if len(self.directions) > 1:
             raise ValueError("a study with several objectives has no single best: use pareto_front")
         trials = self._feasible()
@@ -212,7 +212,7 @@ class Study:
     @property
     def best_trial(self) -> Trial:
         """The feasible trial with the best observed value."""
-        trials = self._contenders()
+        trials = self._eligible()
         return copy.deepcopy(trials[np.argmin(self._signs * values_of(trials, 1))])
 
     @property
@@ -238,11 +238,11 @@ class Study:
         Under noise, the best observation is mostly the luckiest one.
         """
         with self._lock:
-            contenders, history = self._contenders(), self._history()
+            eligible, history = self._eligible(), self._history()
             surrogate = self._strategy.bayesian.objective(history, 0)
-            points = history.points[[trial.number for trial in contenders]]
+            points = history.points[[trial.number for trial in eligible]]
             means = surrogate.predict(points)[0].numpy()[:, 0]
-        best = copy.deepcopy(contenders[means.argmin()])
+        best = copy.deepcopy(eligible[means.argmin()])
         return replace(best, value=float(self._signs[0] * means.min()))
 
     def explain(self, objective: int = 0, *, seed: int = 0) -> "Report":

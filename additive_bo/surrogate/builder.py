@@ -55,7 +55,8 @@ def build_model(
         noise_variance: as for `build_gpr`.
         warp: whether to fit a logarithmic warp of the outputs. By default only `"auto"` does.
         sparse: whether to use inducing points, as `build_sparse` does. The default is yes past
-            3,000 points. A sparse model has no warp, and only the fullest structure of `"auto"`.
+            3,000 points. A sparse model has no warp, and `"auto"` then fits just the sum of its
+            kernels.
         seed: for the fits and the trajectories.
     """
     check_kernel(kernel, (AUTO, *KERNEL_NAMES))

@@ -125,7 +125,7 @@ class Contest:
             if np.isfinite(fits[leader].loss):
                 self.fits, self.leader, kept = fits, leader, fits[leader].vector
             else:
-                message = "The refit failed, so the last fit is kept."
+                message = "No structure had a finite likelihood, so the parameters are unchanged."
                 warnings.warn(message, RuntimeWarning, stacklevel=2)
         finally:
             parameters.write(kept)
@@ -134,15 +134,16 @@ class Contest:
         self, parameters: ParameterVector, rng: np.random.Generator
     ) -> dict[str, StructureFit]:
         present, fits = parameters.read(), {}
-        for position, structure in enumerate(self.structures):
-            prior = parameters.prior(structure.priors(self.model))
+        # Fitting moves the model's parameters, so all the priors are taken first.
+        priors = {s.name: parameters.prior(s.priors(self.model)) for s in self.structures}
+        for position, (name, prior) in enumerate(priors.items()):
             # Different ages spread the structures' fresh starts over different refits.
             unfitted = StructureFit(parameters, prior, present, age=position)
             if len(self.structures) > 1:
-                starts = [prior.mean]
+                starts = [prior.mode(otherwise=present)]
             else:
                 starts = [present, *(unfitted.new_start(rng) for _ in range(_FIRST_STARTS - 1))]
-            fits[structure.name] = _best(*(unfitted.fresh(start, rng) for start in starts))
+            fits[name] = _best(*(unfitted.fresh(start, rng) for start in starts))
         return fits
 
     def _next_fits(self, present: np.ndarray, rng: np.random.Generator) -> dict[str, StructureFit]:

@@ -29,12 +29,15 @@ class Summand(ABC):
     Each subclass adds one kernel to the sum. An instance chooses that kernel's priors.
     """
 
-    variance = "variance"  # the name of the kernel's parameter that switches it off at zero
-
     @staticmethod
     @abstractmethod
     def kernel(recipe: Recipe) -> gpflow.kernels.Kernel:
-        """The kernel, which must not be a Sum, with the priors that it has by default."""
+        """The kernel, with the priors that it has by default. It sees inputs in their own units."""
+
+    @staticmethod
+    def variance(kernel: gpflow.kernels.Kernel) -> gpflow.Parameter | None:
+        """The parameter that scales the whole kernel, and so can switch it off."""
+        return getattr(kernel, "variance", None)
 
     def priors(self, kernel: gpflow.kernels.Kernel) -> PriorChanges:
         """The priors that this use of the kernel changes."""
@@ -42,9 +45,33 @@ class Summand(ABC):
 
     @classmethod
     def switched_off(cls, kernel: gpflow.kernels.Kernel) -> PriorChanges:
-        """The priors in a structure that does not use the kernel: every parameter is fixed."""
-        variance = getattr(kernel, cls.variance)
-        return [(p, fixed_at(_LOG_OFF if p is variance else 0.0)) for p in kernel.parameters]
+        """The priors in a structure that does not use the kernel: no variance, and no fitting."""
+        variance = cls.variance(kernel)
+        return [
+            (p, fixed_at(_LOG_OFF if p is variance else p.unconstrained_variable.numpy()))
+            for p in kernel.parameters
+        ]
+
+    @classmethod
+    def checked_kernel(cls, recipe: Recipe) -> gpflow.kernels.Kernel:
+        """`kernel`, if the structures that do not use it will be able to switch it off."""
+        kernel = cls.kernel(recipe)
+        if isinstance(kernel, gpflow.kernels.Sum):
+            raise TypeError(f"{cls.__name__}.kernel returns a Sum: make each part a Summand")
+        variance = cls.variance(kernel)
+        if not isinstance(variance, gpflow.Parameter) or not variance.trainable:
+            raise TypeError(
+                f"{cls.__name__}.variance must return a trainable parameter that scales its "
+                f"{type(kernel).__name__} kernel. By default it returns kernel.variance"
+            )
+        off = tf.fill(variance.shape, tf.constant(_LOG_OFF, variance.dtype))
+        if variance.transform is None or np.any(
+            abs(variance.transform.forward(off)) > 1e-10 * variance
+        ):
+            raise TypeError(
+                f"the variance of {cls.__name__} needs a positive transform, with no floor"
+            )
+        return kernel
 
 
 @dataclass(frozen=True)
@@ -59,11 +86,13 @@ class AdditiveSummand(Summand):
     log_lengthscale: float
     weight_spread: float
 
-    variance = "order_variances"
-
     @staticmethod
     def kernel(recipe: Recipe) -> gpflow.kernels.Kernel:
         return named_kernels.orthogonal(recipe)
+
+    @staticmethod
+    def variance(kernel: gpflow.kernels.Kernel) -> gpflow.Parameter:
+        return kernel.order_variances
 
     def priors(self, kernel: gpflow.kernels.Kernel) -> PriorChanges:
         orders = np.arange(kernel.max_order + 1)
@@ -99,6 +128,14 @@ class Structure:
     summands: Sequence[Summand]
     warp: bool = False
     height_noise: bool = False
+
+    def __post_init__(self) -> None:
+        if not all(isinstance(summand, Summand) for summand in self.summands):
+            raise TypeError(f"{self.name!r} needs instances of Summand, got {self.summands}")
+        if len({type(summand) for summand in self.summands}) < len(self.summands):
+            raise ValueError(
+                f"{self.name!r} has two summands of one class, which is one kernel: subclass it"
+            )
 
     def priors(self, model: GPR) -> PriorChanges:
         """The priors that turn the default model, which has every part, into this structure."""
@@ -147,7 +184,7 @@ class DefaultKernel(gpflow.kernels.Sum):
     def __init__(self, structures: Sequence[Structure], recipe: Recipe) -> None:
         kinds = [type(summand) for structure in structures for summand in structure.summands]
         self._kinds = tuple(dict.fromkeys(kinds))
-        super().__init__([kind.kernel(recipe) for kind in self._kinds])
+        super().__init__([kind.checked_kernel(recipe) for kind in self._kinds])
 
     @property
     def by_kind(self) -> dict[type[Summand], gpflow.kernels.Kernel]:

@@ -29,7 +29,7 @@ def model_of(Y):
 
 
 def total(score, predictors):
-    means = np.hstack([p.untiled_marginals(tf.constant(X))[0] for p in predictors.objectives])
+    means = np.hstack([p.latent_moments(tf.constant(X))[0] for p in predictors.objectives])
     return Total(score(Situation(SPACE, predictors, X, X, means)), 2)
 
 
@@ -85,6 +85,23 @@ def test_a_new_score_steers_the_search(rng):
     predictors = Predictors([model_of(bowl(X)).posterior])
     for share in (0.2, 0.7):
         target = LOWER + share * SPAN
-        scores = [*SCORES, lambda situation, target=target: [Term(near, [target])]]
+        scores = [*SCORES, lambda situation, target=target: [Term(near, target)]]
         point = propose(SPACE, predictors, X, X[:0], X, rng, scores)
         np.testing.assert_allclose((point - LOWER) / SPAN, share, atol=0.02)
+
+
+def log_of_first_input(points):
+    return tf.math.log(points[:, :1] - 1250)
+
+
+def unchanged(points):
+    return points
+
+
+def test_slips_in_a_formula_are_named():
+    with pytest.warns(RuntimeWarning, match="log_of_first_input> is NaN"):
+        Total([Term(log_of_first_input)], 2)(QUERIES)
+    with pytest.raises(ValueError, match=r"unchanged> must give shape \(40, 1\), got \(40, 2\)"):
+        Total([Term(unchanged)], 2)(QUERIES)
+    with pytest.raises(TypeError, match="module-level function"):
+        Term(lambda points: points)

@@ -35,6 +35,7 @@ def test_new_values_and_lengths_need_no_new_trace():
     assert call(holder) == pytest.approx(2.5)
     holder.kernel.variance.assign(3.0)
     assert call(holder, [1.0, 2.0, 4.0], 10.0) == pytest.approx(31.5)
+    assert call(holder, [True, True], np.int64(2)) == pytest.approx(8.5)
     assert holder.traces == 1
 
 

@@ -13,7 +13,7 @@ import additive_bo as abo
 from additive_bo.fitting.vector import ParameterVector
 from additive_bo.surrogate import structures
 from additive_bo.surrogate.contest import Contest, StructureFit
-from additive_bo.surrogate.structures import STRUCTURES, Structure, Summand
+from additive_bo.surrogate.structures import STRUCTURES, MaternSummand, Structure, Summand
 from tests.references import assert_close
 
 CUBE = Box([0.0] * 4, [1.0] * 4)
@@ -107,7 +107,7 @@ def test_a_failed_refit_keeps_the_last_fit(monkeypatch, rng):
     model = fitted(sum_of_waves, rows=12, kernel="matern")
     fits, before = model.refitter.fits, ParameterVector(model.model).read()
     monkeypatch.setattr("additive_bo.fitting.loss.Loss.__call__", lambda _, v: (np.nan, 0 * v))
-    with pytest.warns(RuntimeWarning, match="last fit is kept"):
+    with pytest.warns(RuntimeWarning, match="parameters are unchanged"):
         model.refitter.refit(rng)
     assert model.refitter.fits is fits
     np.testing.assert_array_equal(ParameterVector(model.model).read(), before)
@@ -132,3 +132,45 @@ def test_a_new_structure_with_its_own_kernel_joins_the_contest(monkeypatch):
 def test_structures_need_different_names(ridge):
     with pytest.raises(ValueError, match="different names"):
         Contest(ridge.model, [STRUCTURES[0]] * 2)
+
+
+def add_structure(monkeypatch, make_kernel):
+    summand = type("Toy", (Summand,), {"kernel": staticmethod(lambda _: make_kernel())})
+    monkeypatch.setattr(structures, "STRUCTURES", [*STRUCTURES, Structure("toy", [summand()])])
+
+
+def test_a_parameter_without_a_prior_starts_and_is_held_where_it_was_built(monkeypatch):
+    """The cosine's lengthscales have no transform, and at zero would spoil every structure."""
+    frequencies = np.array([4.0, 3.0, 1.0, 2.0])
+    add_structure(monkeypatch, lambda: gpflow.kernels.Cosine(lengthscales=1.01 / frequencies))
+    contest = fitted(lambda X: np.cos(2 * np.pi * X @ frequencies), rows=25).refitter
+    assert contest.leader == "toy"
+    assert np.isfinite([fit.loss for fit in contest.fits.values()]).all()
+
+
+def with_variance(variance):
+    kernel = gpflow.kernels.RBF()
+    kernel.variance = variance
+    return kernel
+
+
+@pytest.mark.parametrize(
+    ("make_kernel", "message"),
+    [
+        (lambda: gpflow.kernels.RBF() + gpflow.kernels.Linear(), "Toy.kernel returns a Sum"),
+        (lambda: gpflow.kernels.Periodic(gpflow.kernels.RBF()), "Toy.variance must return"),
+        (lambda: with_variance(gpflow.Parameter(1.0, trainable=False)), "a trainable parameter"),
+        (lambda: with_variance(gpflow.Parameter(1.0)), "needs a positive transform"),
+    ],
+)
+def test_a_summand_that_cannot_be_switched_off_is_refused(make_kernel, message, monkeypatch):
+    add_structure(monkeypatch, make_kernel)
+    with pytest.raises(TypeError, match=message):
+        fitted(sum_of_waves)
+
+
+def test_slips_in_a_list_of_summands_are_named():
+    with pytest.raises(TypeError, match="instances of Summand"):
+        Structure("toy", [MaternSummand])
+    with pytest.raises(ValueError, match="two summands of one class"):
+        Structure("toy", [MaternSummand(), MaternSummand()])

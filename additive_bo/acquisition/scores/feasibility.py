@@ -28,14 +28,14 @@ def likely_feasible(predictors: Predictors, points: np.ndarray) -> np.ndarray:
 
 def _terms(predictors: Predictors) -> list[Term]:
     return [
-        *(Term(_log_chance, [constraint, 0.0]) for constraint in predictors.constraints),
-        *(Term(_log_chance, [failure, _FAILURE_AVERSION]) for failure in predictors.failures),
+        *(Term(_log_chance, constraint, 0.0) for constraint in predictors.constraints),
+        *(Term(_log_chance, failure, _FAILURE_AVERSION) for failure in predictors.failures),
     ]
 
 
 def _log_chance(predictor: Predictor, aversion: tf.Tensor, points: tf.Tensor) -> tf.Tensor:
     """log P(value ≤ 0), plus `aversion` times its shortfall from an even chance."""
-    mean, variance = predictor.untiled_marginals(points)
+    mean, variance = predictor.latent_moments(points)
     limit = predictor.link.to_latent(tf.zeros([], mean.dtype))
     log_chance = tfp.distributions.Normal(mean, tf.sqrt(variance)).log_cdf(limit)
     return log_chance + aversion * tf.minimum(log_chance - _LOG_EVEN_CHANCE, 0.0)

@@ -29,18 +29,18 @@ def score(situation: Situation) -> list[Term]:
     if situation.num_objectives == 1 or not len(situation.incumbents):
         return []
     objectives = situation.predictors.objectives
-    means = Term(_means, [objectives]).evaluate(situation.incumbents)
+    means = Term(_means, objectives).evaluate(situation.incumbents)
     # Trieste refuses values below -1e10, so it sees objectives that span 0 to 1.
     lowest, ranges = means.min(0), np.ptp(means, 0)
     ranges = np.where(ranges > 0, ranges, np.abs(lowest) + 1)
     front = tf.constant((means[non_dominated(means)] - lowest) / ranges)
     boxes = prepare_default_non_dominated_partition_bounds(get_reference_point(front), front)
-    return [Term(_log_improvement, [objectives, lowest, ranges, *boxes])]
+    return [Term(_log_improvement, objectives, lowest, ranges, *boxes)]
 
 
 def _moments(objectives: Sequence[Predictor], points: tf.Tensor) -> MeanAndVariance:
     """[N, M] each, in the user's units."""
-    moments = [marginals_to_user(p.link, *p.untiled_marginals(points)) for p in objectives]
+    moments = [marginals_to_user(p.link, *p.latent_moments(points)) for p in objectives]
     return tf.concat([m for m, _ in moments], 1), tf.concat([v for _, v in moments], 1)
 
 

@@ -25,15 +25,15 @@ def score(situation: Situation, margin: float = _MARGIN) -> list[Term]:
         return []
     (objective,), best = situation.predictors.objectives, situation.incumbent_means.min()
     if len(situation.known) % _GREEDY_EVERY == 0:
-        return [Term(_log_improvement, [objective, best, _GREEDY_FACTOR, 0.0])]
-    return [Term(_log_improvement, [objective, best, 1.0, margin])]
+        return [Term(_log_improvement, objective, best, _GREEDY_FACTOR, 0.0)]
+    return [Term(_log_improvement, objective, best, 1.0, margin)]
 
 
 def _log_improvement(
     objective: Predictor, best: tf.Tensor, factor: tf.Tensor, margin: tf.Tensor, points: tf.Tensor
 ) -> tf.Tensor:
     to_beat = best - margin * tf.sqrt(objective.noise_at(best))
-    mean, variance = objective.untiled_marginals(points)
+    mean, variance = objective.latent_moments(points)
     deviation = factor * tf.sqrt(variance)
     u = tf.cast((to_beat - mean) / deviation, tf.float64)
     return tf.cast(log_unit_improvement(u), mean.dtype) + tf.math.log(deviation)

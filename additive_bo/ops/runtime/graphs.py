@@ -38,14 +38,14 @@ def traced[T](
 ) -> Callable[..., T]:
     """`function(*bound, *arrays)` as a graph, which is then called with arrays of these `shapes`.
 
-    `bound` may nest lists and named tuples, such as a posterior. Its floats, arrays and tensors
-    are fed to the graph, so new values and lengths need no new trace. Its other objects are built
+    `bound` may nest lists and named tuples, such as a posterior. Its numbers, arrays and tensors
+    are fed as floats, so new values and lengths need no new trace. Its other objects are built
     into the graph. The first of those is the owner: the graph lives as long as it does.
     """
     leaves = tf.nest.flatten(bound)
-    fed = [tf.convert_to_tensor(leaf, dtype) for leaf in leaves if _is_fed(leaf)]
+    fed = [_as_tensor(leaf, dtype) for leaf in leaves if _is_fed(leaf)]
     built_in = [leaf for leaf in leaves if not _is_fed(leaf)]
-    owner = next(leaf for leaf in built_in if not isinstance(leaf, int | str | tf.Variable | None))
+    owner = next(leaf for leaf in built_in if not isinstance(leaf, str | tf.Variable | None))
     # Neither the key nor the fingerprint may hold the owner, or it would live for ever.
     others = tuple(_identity(leaf) for leaf in built_in if leaf is not owner)
     key = (function, current_backend(), others, tuple(len(tensor.shape) for tensor in fed))
@@ -65,7 +65,13 @@ def traced[T](
 
 
 def _is_fed(leaf: object) -> bool:
-    return isinstance(leaf, float | np.floating | np.ndarray | tf.Tensor)
+    return isinstance(leaf, int | float | np.generic | np.ndarray | tf.Tensor)
+
+
+def _as_tensor(leaf: TensorType, dtype: tf.DType) -> tf.Tensor:
+    if isinstance(leaf, tf.Tensor):
+        return tf.cast(leaf, dtype) if leaf.dtype != dtype else leaf
+    return tf.convert_to_tensor(np.asarray(leaf, dtype.as_numpy_dtype))
 
 
 def _trace(
@@ -126,7 +132,7 @@ def _components(module: tf.Module) -> Iterator[tf.Module]:
 
 
 def _identity(value: object) -> Hashable:
-    return value if isinstance(value, int | str) else _Identity(value)
+    return value if isinstance(value, str) else _Identity(value)
 
 
 class _Identity:
