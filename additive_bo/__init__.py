@@ -2,6 +2,9 @@
 
 import lazy_loader
 
+from additive_bo.loading import guarded
+
 # The public names are listed in __init__.pyi. Each is imported on first use, because those that
 # need TensorFlow take seconds.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+_load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__ = guarded(__name__, __all__, _load)

@@ -2,5 +2,8 @@
 
 import lazy_loader
 
+from additive_bo.loading import guarded
+
 # The manual names `acquisition.rule`, which loads TensorFlow. The search alone does not.
-__getattr__, __dir__, __all__ = lazy_loader.attach(__name__, ["rule"])
+_load, __dir__, __all__ = lazy_loader.attach(__name__, ["rule"])
+__getattr__ = guarded(__name__, __all__, _load)

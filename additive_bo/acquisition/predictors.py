@@ -49,7 +49,8 @@ class OtherModel(NamedTuple):
 
 def predictors_of(model: ProbabilisticModel) -> list[Predictor]:
     """One for a model, or one for each member of a stack."""
-    if isinstance(model, ModelStack):
+    # A subclass with a `predict` of its own is more than its members.
+    if isinstance(model, ModelStack) and type(model).predict is ModelStack.predict:
         return [predictor for member in model._models for predictor in predictors_of(member)]
     return [model.posterior if isinstance(model, Surrogate) else OtherModel(model)]
 

@@ -11,8 +11,8 @@ import gpflow
 import numpy as np
 import tensorflow_probability as tfp
 
+import additive_bo.kernels as K
 from additive_bo import checks
-from additive_bo import kernels as K
 from additive_bo.kernels.base import LEVEL_LENGTHSCALE
 from additive_bo.kernels.capabilities import StartsFromData
 from additive_bo.kernels.orders import subset_totals

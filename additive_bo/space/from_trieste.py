@@ -1,5 +1,6 @@
 """The one adapter from Trieste's search spaces. It alone in this folder loads TensorFlow."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -59,6 +60,10 @@ class _Tags(Categorical):
     """Trieste's categories, which are limited in number only once a study has to store them."""
 
     _max_choices = None
+
+    def __init__(self, tags: Sequence[str]) -> None:
+        """Trieste allows two categories the same tag. They are then known by their positions."""
+        super().__init__(tags if len(set(tags)) == len(tags) else range(len(tags)))
 
     def arguments(self) -> dict[str, object]:
         return Categorical(self.choices).arguments()

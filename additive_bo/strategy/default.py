@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from additive_bo.loading import undisturbed
 from additive_bo.models.names import KernelLike
 from additive_bo.space.space import Space
 from additive_bo.strategy.history import History, Strategy
@@ -15,6 +16,18 @@ if TYPE_CHECKING:
 _MAX_DESIGN_POINTS = 10  # the model's priors make it useful this early, however many the inputs
 
 
+def design_size(space: Space) -> int:
+    """How many trials come before the first model."""
+    return min(2 * space.dimension + 3, _MAX_DESIGN_POINTS)
+
+
+def load_bayesian() -> "type[Bayesian]":
+    """The Bayesian strategy's class, and with it TensorFlow."""
+    with undisturbed():
+        from additive_bo.strategy.bayesian import Bayesian
+    return Bayesian
+
+
 class DefaultStrategy:
     """Each stage is imported on first use: SciPy takes half a second, and TensorFlow several."""
 
@@ -23,22 +36,18 @@ class DefaultStrategy:
 
     @cached_property
     def design(self) -> Strategy:
-        from additive_bo.strategy.design import SobolDesign
-
+        with undisturbed():
+            from additive_bo.strategy.design import SobolDesign
         return SobolDesign(self.space, self.seed)
 
     @cached_property
     def bayesian(self) -> "Bayesian":
-        from additive_bo.strategy.bayesian import Bayesian
-
-        return Bayesian(self.space, self.kernel, self.seed)
+        return load_bayesian()(self.space, self.kernel, self.seed)
 
     def is_designing(self, history: History) -> bool:
         """The design ends once all its points are asked for, and half of them have results."""
-        size = min(2 * self.space.dimension + 3, _MAX_DESIGN_POINTS)
-        return (
-            history.complete | history.pending
-        ).sum() < size or history.complete.sum() < size / 2
+        size, asked = design_size(self.space), history.complete | history.pending
+        return asked.sum() < size or history.complete.sum() < size / 2
 
     def suggest(self, history: History, rng: np.random.Generator) -> np.ndarray:
         stage = self.design if self.is_designing(history) else self.bayesian

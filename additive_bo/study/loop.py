@@ -15,6 +15,7 @@ from additive_bo.models.names import AUTO, KernelLike
 from additive_bo.space.constraints import Constraint
 from additive_bo.space.parameters import Params
 from additive_bo.space.space import SpaceExhaustedError
+from additive_bo.strategy.default import design_size, load_bayesian
 from additive_bo.study.arguments import SpaceLike
 from additive_bo.study.ledger import MAX_TRIALS
 from additive_bo.study.storage import FilePath
@@ -83,6 +84,9 @@ def minimize(
         or direction != "minimize"
     ):
         raise ValueError("a Study brings its own seed, direction, storage, kernel and constraints")
+    if executor is not None and len(space.trials) + budget > design_size(space.space):
+        # An objective on another thread may import TensorFlow too, and must not race with us.
+        load_bayesian()
     with tqdm(total=n_trials, unit="trial", disable=not progress) as bar:
         run = _Run(space, objective, executor or _Inline(), callback, bar)
         run.until(budget, time.monotonic() + seconds, workers)

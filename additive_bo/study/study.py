@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Self, cast, overload
 import numpy as np
 
 from additive_bo import checks
+from additive_bo.loading import undisturbed
 from additive_bo.models.names import AUTO, KERNEL_NAMES, KernelLike, check_kernel
 from additive_bo.pareto import non_dominated
 from additive_bo.space.constraints import Constraint
@@ -252,8 +253,8 @@ class Study:
             history = self._history()
             if history.complete.sum() < 2:
                 raise ValueError("explain needs at least two complete trials")
-            from additive_bo.sensitivity.explain import explain_in_space
-
+            with undisturbed():
+                from additive_bo.sensitivity.explain import explain_in_space
             model = self._strategy.bayesian.objective(history, objective).model
             return explain_in_space(model, self.space, self._signs[objective], seed)
 

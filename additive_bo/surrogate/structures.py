@@ -139,6 +139,8 @@ class Structure:
 
     def priors(self, model: GPR) -> PriorChanges:
         """The priors that turn the default model, which has every part, into this structure."""
+        if not hasattr(model.kernel, "by_kind"):
+            raise TypeError('the "auto" kernel cannot be replaced: pass yours to build_model')
         used = {type(summand): summand for summand in self.summands}
         changes: list[tuple[gpflow.Parameter, Normal]] = []
         for kind, kernel in model.kernel.by_kind.items():

@@ -3,6 +3,7 @@ import pytest
 import tensorflow as tf
 from trieste.ask_tell_optimization import AskTellOptimizer
 from trieste.bayesian_optimizer import BayesianOptimizer
+from trieste.models import ModelStack
 from trieste.models.gpflow import GaussianProcessRegression, build_gpr
 from trieste.space import (
     Box,
@@ -139,3 +140,18 @@ def test_works_with_triestes_own_model():
     assert abo.build_rule(BOX, seed=0).acquire_single(BOX, model, data)[0] in BOX
     with pytest.raises(ValueError, match="needs models from build_model"):
         abo.build_rule(BOX, 2).acquire_single(BOX, model, data)
+
+
+class Upturned(ModelStack):
+    """It negates its member in Python, so that a graph knows nothing of the result's shape."""
+
+    def predict(self, query_points):
+        mean, variance = tf.py_function(super().predict, [query_points], [tf.float64] * 2)
+        return -mean, variance
+
+
+def test_a_models_own_predict_is_honoured():
+    space, data = grid(*range(10)), observe(np.arange(1.0, 9)[:, None], lambda X: X)
+    model = abo.build_model(data, space, "matern", seed=0)
+    model.optimize(data)
+    assert abo.build_rule(space, seed=0).acquire_single(space, Upturned((model, 1)), data) == 9

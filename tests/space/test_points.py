@@ -56,6 +56,10 @@ def test_a_union_of_boxes_gives_a_model_its_bounds_but_is_not_searched():
             build(union)
 
 
+def test_triestes_categories_may_share_a_tag():
+    assert from_trieste(T.CategoricalSearchSpace(["a", "b", "a"])).size == 3
+
+
 def test_only_a_study_limits_the_number_of_triestes_categories():
     space = T.CategoricalSearchSpace(1001)
     assert from_trieste(space).size == 1001
