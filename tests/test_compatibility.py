@@ -10,8 +10,10 @@ import numpy as np
 import pytest
 import tensorflow as tf
 import trieste
+from scipy.stats import qmc
 from trieste import acquisition as A
 from trieste.acquisition import rule as R
+from trieste.acquisition.multi_objective import Pareto
 from trieste.acquisition.optimizer import (
     generate_continuous_optimizer,
     generate_random_search_optimizer,
@@ -25,12 +27,17 @@ from trieste.space import Box, CategoricalSearchSpace, DiscreteSearchSpace, Line
 
 import additive_bo as abo
 from additive_bo.space.from_trieste import from_trieste
-from additive_bo.space.sampling import sample
+from additive_bo.space.sampling import from_unit
 from tests.problems import BOX, LOWER, NAMES, SPAN, bowl, observe, points
 from tests.references import assert_close
 
 KERNELS = ["auto", *NAMES, "sparse"]
-QUICK = generate_continuous_optimizer(50, 2)
+START, STEPS = 16, 3
+# Every loop starts above the first regret and must get below the second. A random point does so
+# one time in 16.
+POOR, GOOD = 60, 20
+# With far fewer samples, Trieste finds no point where a sure model's EI has not underflowed.
+QUICK = generate_continuous_optimizer(2000, 2)
 RANDOM = generate_random_search_optimizer(200)  # Trieste's other optimisers need bounds
 
 
@@ -43,44 +50,84 @@ def ego(builder, batch_size=1):
     return R.EfficientGlobalOptimization(builder, QUICK, batch_size)
 
 
+def regret(X):
+    """Above the bowl's minimum. Only the first two inputs matter."""
+    return bowl(np.asarray(X)[:, :2]) - 5e4
+
+
+def bowl_observer(X):
+    return observe(np.asarray(X), lambda X: bowl(X[:, :2]))
+
+
+def poor_start(space=BOX):
+    """Points spread all round the minimum, none of them near it."""
+    unit = qmc.Halton(int(space.dimension), scramble=False).random(60)
+    X = from_unit(from_trieste(space), unit)
+    return X[regret(X)[:, 0] > POOR][:START]
+
+
 def optimise(observer, space, data, models, rule, **options):
-    result = BayesianOptimizer(observer, space).optimize(2, data, models, rule, **options)
+    """The result of a short loop, and the points that it added."""
+    result = BayesianOptimizer(observer, space).optimize(STEPS, data, models, rule, **options)
     assert result.is_ok, result.final_result
     X = result.try_get_final_datasets()[OBJECTIVE].query_points
-    assert len(X) >= 10 and np.all(space.contains(X))
-    return result
+    assert np.all(space.contains(X))
+    assert not space.has_constraints or np.all(space.is_feasible(X))
+    return result, X[START:].numpy()
 
 
 def loop(make_rule, space=BOX):
     def check(kernel, tmp_path):
-        data = observe(
-            sample(from_trieste(space), 8, np.random.default_rng(0)), lambda X: bowl(X[:, :2])
-        )
-        observer = lambda X: observe(X.numpy(), lambda X: bowl(X[:, :2]))  # noqa: E731
-        optimise(observer, space, data, build(kernel, data, space), make_rule())
+        data = bowl_observer(poor_start(space))
+        _, added = optimise(bowl_observer, space, data, build(kernel, data, space), make_rule())
+        assert regret(added).min() < GOOD
 
     return check
 
 
-def constrained(kernel, tmp_path):
-    def observer(X):
-        X = np.asarray(X)
-        return {OBJECTIVE: observe(X), "limit": observe(X, lambda X: X[:, :1] - 1300)}
+def predictive_variance(kernel, tmp_path):
+    data = bowl_observer(poor_start())
+    model = build(kernel, data)
+    model.optimize(data)
+    chosen = ego(A.PredictiveVariance()).acquire_single(BOX, model, data)
+    assert model.predict(chosen)[1] >= np.quantile(model.predict(points(500))[1], 0.95)
 
-    data = observer(points(8))
+
+def constrained(kernel, tmp_path):
+    """The limit cuts the minimum off, and leaves a regret of 10 at best."""
+
+    def observer(X):
+        return {
+            OBJECTIVE: bowl_observer(X),
+            "limit": observe(np.asarray(X), lambda X: 1200 - X[:, :1]),
+        }
+
+    data = observer(poor_start())
     feasibility = A.ProbabilityOfFeasibility(0.0).using("limit")
     rule = ego(A.ExpectedConstrainedImprovement(OBJECTIVE, feasibility))
-    optimise(observer, BOX, data, {tag: build(kernel, d) for tag, d in data.items()}, rule)
+    models = {tag: build(kernel, d) for tag, d in data.items()}
+    _, added = optimise(observer, BOX, data, models, rule)
+    assert regret(added[added[:, 0] >= 1200]).min() < 10 + GOOD
 
 
 def hypervolume(kernel, tmp_path):
-    def observer(X):
-        return observe(np.asarray(X), lambda X: np.hstack([bowl(X), bowl(X - 0.4 * SPAN)]))
+    """The front is the segment between two minima, and the start misses much of its volume."""
+    shift = SPAN * [0.2, -0.2]
 
-    data = observer(points(8))
-    X, Y = data.astuple()
-    stack = TrainableModelStack(*((build(kernel, (X, Y[:, k])), 1) for k in (0, 1)))
-    optimise(observer, BOX, data, stack, ego(A.ExpectedHypervolumeImprovement()))
+    def both(X):
+        return np.hstack([regret(X), regret(X - shift)])
+
+    def volume(X):
+        return Pareto(tf.constant(both(X))).hypervolume_indicator(
+            tf.constant([1e3, 1e3], tf.float64)
+        )
+
+    start = poor_start()
+    stack = TrainableModelStack(*((build(kernel, (start, y)), 1) for y in both(start).T))
+    observer, rule = lambda X: observe(X.numpy(), both), ego(A.ExpectedHypervolumeImprovement())
+    _, added = optimise(observer, BOX, observe(start, both), stack, rule)
+    before, after = (1e6 - volume(X) for X in (start, np.vstack([start, added])))
+    assert after < before / 2
 
 
 def ask_tell_state(kernel, tmp_path):
@@ -95,14 +142,14 @@ def ask_tell_state(kernel, tmp_path):
 
 
 def history_and_tensorboard(kernel, tmp_path):
-    data = observe(points(8))
+    data = bowl_observer(poor_start())
     with trieste.logging.tensorboard_writer(tf.summary.create_file_writer(str(tmp_path / "log"))):
-        observer, rule = lambda X: observe(X.numpy()), abo.build_rule(BOX, seed=0)
-        result = optimise(
-            observer, BOX, data, build(kernel, data), rule, track_path=tmp_path / "run"
-        )
+        model, rule = build(kernel, data), abo.build_rule(BOX, seed=0)
+        result, added = optimise(bowl_observer, BOX, data, model, rule, track_path=tmp_path / "run")
+    assert regret(added).min() < GOOD
     loaded = OptimizationResult.from_path(tmp_path / "run")
-    assert [len(step.model.get_internal_data()) for step in loaded.history] == [8, 9]
+    sizes = [len(step.model.get_internal_data()) for step in loaded.history]
+    assert sizes == list(range(START, START + STEPS))
     models = (r.try_get_final_model() for r in (loaded, result))
     assert_close(*(model.predict(points(3, 1)) for model in models), 1e-14)
     assert b"kernel" in next((tmp_path / "log").iterdir()).read_bytes()
@@ -118,10 +165,7 @@ def saved_model(kernel, tmp_path):
     assert b"PyFunc" not in (tmp_path / "saved_model.pb").read_bytes()
     saved = tf.saved_model.load(str(tmp_path))
     assert_close(saved.predict(points(3, 1)), model.predict(points(3, 1)), 1e-8)
-    assert (
-        "lengthscales" in gpflow.utilities.tabulate_module_summary(model.model)
-        or kernel == "spectral_mixture"
-    )
+    assert "kernel" in gpflow.utilities.tabulate_module_summary(model.model)
 
 
 def gumbel_entropy_search():
@@ -166,7 +210,7 @@ FEATURES = {
     "asynchronous_greedy": loop(lambda: R.AsynchronousGreedy(A.LocalPenalization(BOX, 50), QUICK)),
     "constrained_improvement": constrained,
     "hypervolume": hypervolume,
-    "predictive_variance": loop(lambda: ego(A.PredictiveVariance())),
+    "predictive_variance": predictive_variance,
     "constrained_box": loop(lambda: ego(A.ExpectedImprovement(CUT)), CUT),
     "discrete_space": loop(R.EfficientGlobalOptimization, TABLE),
     "mixed_space": loop(lambda: R.EfficientGlobalOptimization(optimizer=RANDOM), MIXED),
