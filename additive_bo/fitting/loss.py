@@ -67,6 +67,7 @@ class Loss:
         """
         free, lower, upper = self.prior.free, self.parameters.lower, self.parameters.upper
         vector = np.where(free, np.clip(start, lower, upper), self.prior.mean)
+        is_bounded = np.isfinite([lower, upper]).any()  # SciPy is slow to read bounds
         best, shift = Fit(np.inf, vector.copy()), None
 
         def evaluate(values: np.ndarray) -> tuple[float, np.ndarray]:
@@ -90,7 +91,7 @@ class Loss:
                     vector[free],
                     jac=True,
                     method="L-BFGS-B",
-                    bounds=optimize.Bounds(lower[free], upper[free]),
+                    bounds=optimize.Bounds(lower[free], upper[free]) if is_bounded else None,
                     options={
                         "maxiter": steps,
                         "maxfun": 2 * steps,

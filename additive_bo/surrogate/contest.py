@@ -83,7 +83,8 @@ class StructureFit:
         model = self.parameters.model
         steps = _FRESH_STEPS // 2 if model.num_data > 2 * _FRESH_ROWS else _FRESH_STEPS
         loss = Loss(self.parameters, self.prior, subset(model.data, _FRESH_ROWS, rng))
-        return self._at(loss.minimise(start, steps, _TOLERANCE)).rescored()
+        found = self._at(loss.minimise(start, steps, _TOLERANCE))
+        return found.rescored() if model.num_data > _FRESH_ROWS else found
 
     def new_start(self, rng: np.random.Generator) -> np.ndarray:
         return new_start(self.parameters, self.prior, self.vector, rng)

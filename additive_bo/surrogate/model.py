@@ -104,23 +104,28 @@ class Surrogate(
         """Whether these are the data that it was last given."""
         return all(map(np.array_equal, as_arrays(data), self._data))
 
-    def update_encoded(self, dataset: Data) -> None:
-        X, Y = as_arrays(dataset)
+    def _set_data(self, data: Data) -> None:
+        X, Y = as_arrays(data)
         self.model.set_data((X, Y if self._cap is None else self._cap(Y)))
         self._data = (X, Y)
+
+    def update_encoded(self, dataset: Data) -> None:
+        self._set_data(dataset)
         self.update_posterior_cache()
 
     def optimize_encoded(self, dataset: Data) -> None:
-        if not self.has_data(dataset):
-            self.update_encoded(dataset)
+        is_new = not self.has_data(dataset)
+        if is_new:
+            self._set_data(dataset)
         rows = self.model.num_data
-        if has_constant_outputs(self.model) or not self.schedule.is_due(rows):
-            return
+        is_due = self.schedule.is_due(rows) and not has_constant_outputs(self.model)
         try:
-            self.refitter.refit(self.rng)
+            if is_due:
+                self.refitter.refit(self.rng)
+                self.schedule.record_refit(rows)
         finally:
-            self.update_posterior_cache()
-        self.schedule.record_refit(rows)
+            if is_new or is_due:  # once for both, since it factorises the covariance matrix
+                self.update_posterior_cache()
 
     def update_posterior_cache(self) -> None:
         """Call this after assigning to the GPflow model's parameters, or replacing one."""

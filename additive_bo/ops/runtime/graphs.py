@@ -43,19 +43,26 @@ def traced[T](
     into the graph. The first of those is the owner: the graph lives as long as it does.
     """
     leaves = tf.nest.flatten(bound)
-    fed = [_as_tensor(leaf, dtype) for leaf in leaves if _is_fed(leaf)]
+    tensors = [_as_tensor(leaf, dtype) for leaf in leaves if _is_fed(leaf)]
     built_in = [leaf for leaf in leaves if not _is_fed(leaf)]
     owner = next(leaf for leaf in built_in if not isinstance(leaf, str | tf.Variable | None))
     # Neither the key nor the fingerprint may hold the owner, or it would live for ever.
     others = tuple(_identity(leaf) for leaf in built_in if leaf is not owner)
-    key = (function, current_backend(), others, tuple(len(tensor.shape) for tensor in fed))
+    ranks = tuple(len(tensor.shape) for tensor in tensors)
+    key = (function, current_backend(), others, ranks)
     present = fingerprint(*built_in)
+
+    # Each input adds to the time of every call, so the scalars go in as one vector.
+    scalars = [tensor for tensor, rank in zip(tensors, ranks, strict=True) if rank == 0]
+    fed = [tensor for tensor, rank in zip(tensors, ranks, strict=True) if rank > 0]
+    if scalars:
+        fed.insert(0, tf.stack(scalars))
 
     entries = _GRAPHS.setdefault(owner, {})
     if key not in entries or entries[key].fingerprint != present:
         all_shapes = [*([None] * len(tensor.shape) for tensor in fed), *shapes]
         specs = [tf.TensorSpec(shape, dtype) for shape in all_shapes]
-        entries[key] = _Entry(present, _trace(function, bound, specs, jit_compile))
+        entries[key] = _Entry(present, _trace(function, bound, ranks, specs, jit_compile))
     graph = entries[key].graph
 
     def call(*arrays: TensorType) -> T:
@@ -77,6 +84,7 @@ def _as_tensor(leaf: TensorType, dtype: tf.DType) -> tf.Tensor:
 def _trace(
     function: Callable[..., object],
     bound: Sequence[object],
+    ranks: Sequence[int],
     specs: Sequence[tf.TensorSpec],
     jit_compile: bool,
 ) -> ConcreteFunction:
@@ -84,9 +92,9 @@ def _trace(
 
     def with_inputs(*inputs: tf.Tensor) -> object:
         remaining = iter(inputs)
-        rebuilt = tf.nest.map_structure(
-            lambda leaf: next(remaining) if _is_fed(leaf) else leaf, arguments
-        )
+        scalars = iter(tf.unstack(next(remaining), ranks.count(0)) if 0 in ranks else ())
+        fed = iter([next(scalars if rank == 0 else remaining) for rank in ranks])
+        rebuilt = tf.nest.map_structure(lambda x: next(fed) if _is_fed(x) else x, arguments)
         return function(*rebuilt, *remaining)
 
     try:
