@@ -28,6 +28,7 @@ class SpaceDescription(TypedDict):
     tables: list[TableDescription]
     linear_constraints: list[LinearDescription]
     constraint_functions: int  # functions cannot be stored, so they are only counted
+    tolerance: NotRequired[float]
 
 
 def describe(space: Space) -> SpaceDescription:
@@ -37,6 +38,7 @@ def describe(space: Space) -> SpaceDescription:
         "tables": [_describe_table(table) for table in space.tables],
         "linear_constraints": linear,
         "constraint_functions": len(space.constraints) - len(linear),
+        "tolerance": space.tolerance,
     }
 
 
@@ -65,10 +67,11 @@ def from_description(stored: SpaceDescription, constraints: Sequence[Constraint]
     parameters = {}
     for entry in stored["parameters"]:
         arguments = {key: value for key, value in entry.items() if key not in ("name", "type")}
-        parameters[entry["name"]] = KINDS[entry["type"]](**arguments)
+        parameters[entry["name"]] = KINDS[entry["type"]].from_arguments(**arguments)
     tables = tuple(
         dict(zip(table["columns"], zip(*table["rows"], strict=True), strict=True))
         for table in stored["tables"]
     )
     linear = [Linear(**entry) for entry in stored["linear_constraints"]]
-    return Space(parameters, tables, (*linear, *(c for c in constraints if c not in linear)))
+    added = [constraint for constraint in constraints if constraint not in linear]
+    return Space(parameters, tables, (*linear, *added), stored.get("tolerance", 0.0))

@@ -21,7 +21,7 @@ def from_trieste(search_space: trieste.space.SearchSpace, *, bounds_suffice: boo
     parameters: dict[str, Parameter] = {}
     tables: list[Table] = []
     constraints: list[Constraint] = []
-    remaining = [search_space]
+    remaining, tolerances = [search_space], []
     while remaining:
         part = remaining.pop(0)
         if not isinstance(part, trieste.space.SearchSpace):
@@ -48,12 +48,13 @@ def from_trieste(search_space: trieste.space.SearchSpace, *, bounds_suffice: boo
             parameters.update(zip(names, map(Real, lower, upper), strict=True))
 
         for constraint in () if bounds_suffice else part.constraints:
+            tolerances.append(float(vars(part)["_ctol"]))  # a box has no public name for it
             if isinstance(constraint, trieste.space.LinearConstraint):
                 constraints += _linear_rows(constraint, names)
             else:
                 limits = (float(np.ravel(side)[0]) for side in (constraint.lb, constraint.ub))
                 constraints.append(Nonlinear(columns, partial(_evaluate, constraint), *limits))
-    return Space(parameters, tuple(tables), tuple(constraints))
+    return Space(parameters, tuple(tables), tuple(constraints), min(tolerances, default=0.0))
 
 
 class _Tags(Categorical):

@@ -1,16 +1,19 @@
 """Named parameters: their values, and the coordinates that the model and the search see."""
 
+import ast
 import json
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from additive_bo import checks
+from additive_bo.space.choices import key, literal, meant_by, plain
+from additive_bo.space.written import misses
 
 # A parameter's value. Users index their params and compute with them, so no narrower type fits.
 type Value = Any
@@ -62,6 +65,23 @@ class Parameter(ABC):
     @abstractmethod
     def arguments(self) -> dict[str, object]:
         """The constructor's arguments as JSON values, which a study stores."""
+
+    @classmethod
+    def from_arguments(cls, **arguments: Value) -> Self:
+        """The reverse of `arguments`."""
+        return cls(**arguments)
+
+    def identify(self, value: Value) -> Value:
+        """The level or bound of which a parsed value is a rounded form, or else that value."""
+        return value
+
+    def limits(self) -> tuple[float, float]:
+        """The lowest and the highest coordinate of a result that can be the best."""
+        return self.column()[:2]
+
+    def decode_recorded(self, coordinate: float) -> Value:
+        """The value at the coordinate of a result, which may lie between two levels."""
+        return self.decode(coordinate)
 
 
 @dataclass(frozen=True)
@@ -151,10 +171,29 @@ class Real(Parameter):
             value = bounds[0] if bounds else float(unrounded)
         return self._number(min(max(value, self.low), self.high))
 
+    def decode_recorded(self, coordinate: float) -> float:
+        level = self.decode(coordinate)
+        is_level = self.step is None or self.encode(level) == coordinate
+        return level if is_level else float(self.unscaled(np.asarray(coordinate)))
+
+    def identify(self, value: float) -> float:
+        if self.step is None and self.low <= value <= self.high:
+            return value
+        nearest = self.decode(self.encode(min(max(value, self.low), self.high)))
+        if nearest == value:
+            return value
+        span = nearest * math.log(self.high / self.low) if self.log else self.high - self.low
+        if self.step is not None:  # a level is nearer than a tenth of a step, however large it is
+            span = min(span, 10 * self.step)
+        return nearest if misses(value, np.array([float(nearest)]), span)[0] <= 1 else value
+
+    def limits(self) -> tuple[float, float]:
+        return self.encode(self.low), self.encode(self.high)
+
     def column(self) -> Column:
         if self.levels > _MAX_LISTED_LEVELS:
             nearest = self.nearest if self.is_rounded else None
-            return Column(self.encode(self.low), self.encode(self.high), nearest=nearest)
+            return Column(*self.limits(), nearest=nearest)
         values = self._scaled(self.low + (self.step or 0) * np.arange(self.levels, dtype=float))
         return ordered_column(values)
 
@@ -185,10 +224,10 @@ class Categorical(Parameter):
         has_no_order = isinstance(choices, set | frozenset | Mapping)
         if has_no_order or isinstance(choices, str) or not isinstance(choices, Iterable):
             raise TypeError(f"choices must be a list, got {choices!r}")
-        self.choices = [_plain(choice) for choice in choices]
+        self.choices = [plain(choice) for choice in choices]
         checks.count("the number of choices", len(self.choices), 1, self._max_choices)
         try:
-            self._codes = {_key(choice): code for code, choice in enumerate(self.choices)}
+            self._codes = {key(choice): code for code, choice in enumerate(self.choices)}
         except (TypeError, ValueError) as error:
             raise ValueError(
                 f"choices must be JSON values, got {self.choices!r}: {error}"
@@ -201,21 +240,21 @@ class Categorical(Parameter):
 
     def parse(self, value: object) -> Value:
         """The choice that is meant. Text may differ from it in case and in outer spaces."""
-        value = _plain(value)
-        value = None if isinstance(value, float) and math.isnan(value) else value
+        value = None if checks.is_missing(value) else plain(value)
         try:
-            return self.choices[self._codes[_key(value)]]
+            return self.choices[self._codes[key(value)]]
         except (KeyError, TypeError, ValueError):
-            # Case matters to some choices, such as SMILES, so spaces alone are tried first.
-            # An empty cell is not the level "none".
-            for loosen in (str.strip, loose) if value is not None else ():
-                matches = [c for c in self.choices if loosen(_text(c)) == loosen(_text(value))]
-                if len(matches) == 1:
-                    return matches[0]
-        raise ValueError(f"must be one of {self.choices!r}, got {value!r}")
+            meant = meant_by(value, self.choices)
+        if len(meant) > 1 and not isinstance(value, str):
+            raise ValueError(
+                f"could be any of {meant!r}: read the table with dtype=str, keep_default_na=False"
+            )
+        if len(meant) != 1:
+            raise ValueError(f"must be one of {self.choices!r}, got {value!r}")
+        return meant[0]
 
     def encode_all(self, values: Sequence[Value]) -> np.ndarray:
-        return np.array([self._codes[_key(value)] for value in values], float)
+        return np.array([self._codes[key(value)] for value in values], float)
 
     def decode(self, coordinate: float) -> Value:
         return self.choices[round(coordinate)]
@@ -225,7 +264,15 @@ class Categorical(Parameter):
         return Column(codes[0], codes[-1], codes, ordered=False)
 
     def arguments(self) -> dict[str, object]:
-        return {"choices": self.choices}
+        exact = repr(literal(self.choices))
+        is_json = exact == repr(json.loads(json.dumps(self.choices)))
+        # JSON has no tuples, and no keys but text.
+        return {"choices": self.choices} | ({} if is_json else {"literal": exact})
+
+    @classmethod
+    def from_arguments(cls, **arguments: Value) -> Self:
+        exact = arguments.get("literal")
+        return cls(arguments["choices"] if exact is None else ast.literal_eval(exact))
 
 
 # Every kind of parameter, under the name that stored studies know it by.
@@ -241,33 +288,9 @@ def ordered_column(values: np.ndarray) -> Column:
 def finite_number(value: Value) -> float:
     """A number, or text that holds one, as a float."""
     try:
-        number = float(value)
-    except (TypeError, ValueError):
+        number = checks.number(value)
+    except (TypeError, ValueError, OverflowError):
         number = math.nan
     if not math.isfinite(number):
         raise ValueError(f"must be a finite number, got {value!r}")
     return number
-
-
-def loose(text: str) -> str:
-    """Text without the differences that typing it into a table brings."""
-    return text.strip().casefold()
-
-
-def _plain(value: object) -> Value:
-    return value.item() if isinstance(value, np.generic) else value
-
-
-def _whole_as_int(value: Value) -> Value:
-    return int(value) if isinstance(value, float) and value.is_integer() else value
-
-
-def _key(value: Value) -> str:
-    """A key that tells True from 1, but not 1 from 1.0, which tables turn into each other."""
-    text = json.dumps(_whole_as_int(value), allow_nan=False)
-    may_hold_a_dict = "{" in text
-    return json.dumps(json.loads(text), sort_keys=True) if may_hold_a_dict else text
-
-
-def _text(value: Value) -> str:
-    return str(_whole_as_int(value))

@@ -10,14 +10,14 @@ import numpy as np
 from additive_bo import checks
 from additive_bo.space.constraints import Constraint, Linear, Nonlinear, Predicate
 from additive_bo.space.discrete import Choice
-from additive_bo.space.parameters import KINDS, Column, Parameter, Params, Value
+from additive_bo.space.parameters import KINDS, Column, Parameter, Params, Value, finite_number
+from additive_bo.space.written import half_unit
 
 MAX_INPUTS = 1000
 MAX_BATCH_SIZE = 1000  # points that may be asked for at once
 # How far a point may break a linear constraint, as a share of the range of its left side.
 LINEAR_TOLERANCE = 1e-9
-_RECORDED_TOLERANCE = 1e-3  # for equalities: three recorded thirds may well add up to 0.999
-_NONLINEAR_TOLERANCE = 1e-7  # Trieste's own
+_RECORDED_TOLERANCE = 1e-3  # three recorded thirds may well add up to 0.999
 
 # The only combinations that some neighbouring parameters may take: equally long columns, by name.
 type Table = Mapping[str, Sequence[Value]]
@@ -32,12 +32,14 @@ class Space:
     """Named parameters, tables of candidates and known constraints. It never changes.
 
     Users see params, which are dicts. Models and the search see points, which are rows with one
-    coordinate for each parameter.
+    coordinate for each parameter. `tolerance` is Trieste's `ctol`: by how much a point may break a
+    nonlinear constraint, and a recorded result a linear one too.
     """
 
     parameters: Mapping[str, Parameter]
     tables: tuple[Table, ...] = ()
     constraints: tuple[Constraint, ...] = ()
+    tolerance: float = 0.0
 
     def __post_init__(self) -> None:
         checks.count("the number of parameters", len(self.parameters), 1, MAX_INPUTS)
@@ -78,12 +80,20 @@ class Space:
         if params.keys() != self.parameters.keys():
             raise ValueError(f"params must have the names {self.names}, got {list(params)}")
         parsed = {}
-        for name, parameter in self.parameters.items():
+        for name in self.parameters:
             try:
-                parsed[name] = parameter.parse(params[name])
+                parsed[name] = self.parse_value(name, params[name])
             except ValueError as error:
                 raise ValueError(f"parameter {name!r} {error}") from None
         return parsed
+
+    def parse_value(self, name: str, value: object) -> Value:
+        """A table may happen to list whole numbers only. A result can still lie between them."""
+        parameter = self.parameters[name]
+        is_listed_number = parameter.choices is None and any(name in t for t in self.tables)
+        if is_listed_number and not (number := finite_number(value)).is_integer():
+            return number
+        return parameter.parse(value)
 
     def encode(self, rows: Sequence[Params]) -> np.ndarray:
         """The points [N, D] of parsed params."""
@@ -98,7 +108,7 @@ class Space:
     # The shape of the space, in coordinates.
 
     @cached_property
-    def _listed(self) -> dict[str, np.ndarray]:
+    def listed(self) -> dict[str, np.ndarray]:
         """The coordinates in each column of the tables."""
         columns = {name: values for table in self.tables for name, values in table.items()}
         return {name: self.parameters[name].encode_all(v) for name, v in columns.items()}
@@ -108,8 +118,8 @@ class Space:
         """What each parameter can take. In a table, that is its entry in every row."""
         columns = []
         for name, parameter in self.parameters.items():
-            if name in self._listed:
-                values, ordered = self._listed[name], parameter.choices is None
+            if name in self.listed:
+                values, ordered = self.listed[name], parameter.choices is None
                 columns.append(Column(values.min(), values.max(), values, ordered=ordered))
             else:
                 columns.append(parameter.column())
@@ -122,9 +132,9 @@ class Space:
         choices = []
         for d, (name, column) in enumerate(zip(self.names, self.columns, strict=True)):
             if name in tables:
-                rows = np.unique(np.column_stack([self._listed[n] for n in tables[name]]), axis=0)
+                rows = np.unique(np.column_stack([self.listed[n] for n in tables[name]]), axis=0)
                 choices.append(Choice.of(d, rows, column.ordered and rows.shape[1] == 1, None))
-            elif name not in self._listed and column.values is not None:
+            elif name not in self.listed and column.values is not None:
                 choices.append(Choice.of(d, column.values[:, None], column.ordered, column.weights))
         return tuple(choices)
 
@@ -176,30 +186,60 @@ class Space:
         others = [c for c in self.constraints if not isinstance(c, Nonlinear)]
         return tuple(c for c in others if not (isinstance(c, Linear) and self._is_flat(c)))
 
-    def meets_linear(self, points: np.ndarray, tolerance: float | np.ndarray) -> np.ndarray:
+    def meets_linear(self, points: np.ndarray, tolerance: float) -> np.ndarray:
         """Which points meet the `linear` constraints."""
+        return np.all(self._excess(points) <= tolerance * self._linear_ranges, 1)
+
+    def _excess(self, points: np.ndarray) -> np.ndarray:
+        """[N, C]: by how much each point breaks each of the `linear` constraints."""
         matrix, limits = self.linear
-        values, slack = points @ matrix.T, tolerance * (np.abs(matrix) @ self.spans)
-        return np.all((values >= limits[:, 0] - slack) & (values <= limits[:, 1] + slack), 1)
+        values = points @ matrix.T
+        return np.maximum(limits[:, 0] - values, values - limits[:, 1])
+
+    @cached_property
+    def _linear_ranges(self) -> np.ndarray:
+        return np.abs(self.linear[0]) @ self.spans
+
+    def _met_linear_before_rounding(self, points: np.ndarray) -> np.ndarray:
+        """An equality need only hold roughly, and an inequality to the digits that are written."""
+        (matrix, limits), excess = self.linear, self._excess(points)
+        exact = excess <= np.maximum(LINEAR_TOLERANCE * self._linear_ranges, self.tolerance)
+        rough = excess <= _RECORDED_TOLERANCE * self._linear_ranges
+        for row, c in np.argwhere(rough & ~exact & (limits[:, 0] < limits[:, 1])):
+            rounding = min(map(half_unit, points[row, matrix[c] != 0]))
+            rough[row, c] = excess[row, c] < 0.99 * rounding * np.abs(matrix[c]).sum()
+        return np.all(exact | rough, 1)
+
+    @cached_property
+    def _limits(self) -> np.ndarray:
+        """[2, D]. The last step of a grid may fall short of its declared bound."""
+        return np.array([parameter.limits() for parameter in self.parameters.values()]).T
 
     def contains(self, points: np.ndarray, *, recorded: bool = False) -> np.ndarray:
         """Which points are within the bounds and the constraints. They may be off any grid.
 
-        Points that a user `recorded` were rounded, so they need to meet equalities only roughly.
+        Points that a user `recorded` were rounded, and are given the benefit of that.
         """
+        lower, upper = self._limits if recorded else (self.lower, self.upper)
         slack = LINEAR_TOLERANCE * self.spans
-        inside = np.all((points >= self.lower - slack) & (points <= self.upper + slack), 1)
-        lowest, highest = self.linear[1].T
-        tolerance = np.where(recorded & (lowest == highest), _RECORDED_TOLERANCE, LINEAR_TOLERANCE)
-        inside &= self.meets_linear(points, tolerance)
+        inside = np.all((points >= lower - slack) & (points <= upper + slack), 1)
+        if recorded:
+            inside &= self._met_linear_before_rounding(points)
+        else:
+            inside &= self.meets_linear(points, LINEAR_TOLERANCE)
         for constraint in self.nonlinear:
             if inside.any():
                 values = constraint.values(points[inside])
                 margin = np.minimum(values - constraint.lower, constraint.upper - values)
-                inside[inside] = margin >= -_NONLINEAR_TOLERANCE
+                inside[inside] = margin >= -self.tolerance
+        decode = self._decode_recorded if recorded else self.decode
         for predicate in self._predicates:
-            inside[inside] = [_verdict(predicate, self.decode(point)) for point in points[inside]]
+            inside[inside] = [_verdict(predicate, decode(point)) for point in points[inside]]
         return inside
+
+    def _decode_recorded(self, point: np.ndarray) -> Params:
+        pairs = zip(self.parameters.items(), point, strict=True)
+        return {name: parameter.decode_recorded(x) for (name, parameter), x in pairs}
 
 
 def _verdict(predicate: Predicate, params: Params) -> bool:
