@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from trieste.data import Dataset
 
 
-_LOG_AXIS_FROM = 30  # the ratio of the highest value to the lowest
+_SQUEEZED = 30  # values so many times below the highest lie flat along a linear axis
 
 
 class _Trial(Protocol):
@@ -20,7 +20,7 @@ class _Trial(Protocol):
     def number(self) -> int: ...
 
     @property
-    def value(self) -> float | tuple[float, ...] | None: ...
+    def value(self) -> float | tuple[float | None, ...] | None: ...
 
 
 class Results(Protocol):
@@ -40,7 +40,7 @@ class Results(Protocol):
 
 def _values(trials: Sequence[_Trial], objectives: int) -> np.ndarray:
     """[N, objectives], with NaN for a trial that has no value."""
-    rows = [np.full(objectives, np.nan if t.value is None else t.value) for t in trials]
+    rows = [np.full(objectives, np.array(t.value, float)) for t in trials]
     return np.reshape(rows, (-1, objectives))
 
 
@@ -63,12 +63,19 @@ def convergence(results: "Results | Dataset", ax: "Axes | None" = None) -> "Axes
     best = sign * np.fmin.accumulate(np.where(counted, sign * values, np.nan))
     ax.step(steps, best, where="post", label="best so far")
     known = values[np.isfinite(values)]
-    if len(known) and known.max() > _LOG_AXIS_FROM * known.min() > 0:
+    if sign == 1 and _squeezes_the_lowest(known):
         ax.set_yscale("log")
     ax.set(xlabel="evaluation", ylabel="objective")
     ax.locator_params("x", integer=True)
     ax.legend()
     return ax
+
+
+def _squeezes_the_lowest(values: np.ndarray) -> bool:
+    """Whether a linear axis would flatten many of them. One stray low value is no reason."""
+    if not len(values) or values.min() <= 0:
+        return False
+    return bool(values.max() > _SQUEEZED * np.quantile(values, 0.1))
 
 
 def pareto_front(

@@ -12,9 +12,13 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from additive_bo.sensitivity.report import Report
+    from additive_bo.sensitivity.surface import Axis
 
 
 _MAX_TICKS = 500  # that mark the data under an effect: more would merge into a bar
+_MAX_LEVELS = 40  # of a category: past that, only those with the highest and lowest effects
+_SIDE_BY_SIDE = 32  # characters of all the levels' labels, past which they stand upright
+_PANEL, _INCHES_PER_LEVEL, _INCHES_PER_CHARACTER = (3.2, 2.6), 0.19, 0.07
 
 
 def importances(report: "Report", ax: "Axes | None" = None, *, top: int = 15) -> "Axes":
@@ -48,9 +52,10 @@ def effects(
         count = 6 if axes is None else grid.size
         inputs = np.argsort(-report.first_order, kind="stable")[:count].tolist()
     if axes is None:
-        columns = 2 if len(inputs) == 4 else min(len(inputs), 3)
+        width, height = np.max([_panel_size(_axis(report, item)) for item in inputs], 0)
+        columns = min(len(inputs), 2 if len(inputs) == 4 or width > _PANEL[0] else 3)
         rows = math.ceil(len(inputs) / columns)
-        grid = new_grid(rows, columns, (3.2 * columns, 2.6 * rows))
+        grid = new_grid(rows, columns, (width * columns, height * rows))
         for ax in grid[:, 0]:
             ax.set_ylabel("effect on the objective")
         for ax in grid.flat[len(inputs) :]:
@@ -61,9 +66,30 @@ def effects(
     return used
 
 
+def _axis(report: "Report", item: int | str) -> "Axis":
+    return report.surface.axes[report.positions([item])[0]]
+
+
+def _level_names(choices: Sequence[object]) -> list[str]:
+    """Shortened, but no further than tells them apart."""
+    for width in (16, 24, 32, 48):
+        if len(set(names := [shortened(choice, width) for choice in choices])) == len(choices):
+            break
+    return names
+
+
+def _panel_size(axis: "Axis") -> tuple[float, float]:
+    """In inches, with room for upright labels."""
+    lengths = [len(name) + len(" (10)") for name in _level_names(axis.choices or ())]
+    if sum(lengths) <= _SIDE_BY_SIDE:
+        return _PANEL
+    width = max(_PANEL[0], 1 + _INCHES_PER_LEVEL * min(len(lengths), _MAX_LEVELS))
+    return width, _PANEL[1] + _INCHES_PER_CHARACTER * max(lengths)
+
+
 def _draw_effect(report: "Report", item: int | str, ax: "Axes") -> None:
     (values,), mean, variance = report.effect(item)
-    d = report.names.index(item) if isinstance(item, str) else item
+    (d,) = report.positions([item])
     axis, observed, band = (
         report.surface.axes[d],
         report.surface.points[:, d],
@@ -78,16 +104,23 @@ def _draw_effect(report: "Report", item: int | str, ax: "Axes") -> None:
         ax.plot(ticks, heights, "|", color="black", alpha=0.4, transform=along_bottom)
         ax.set_xscale("log" if axis.log else "linear")
     else:
-        counts = np.bincount(observed.astype(int), minlength=len(mean))
-        labels = [f"{shortened(v, 16)} ({n})" for v, n in zip(values, counts, strict=True)]
-        style = PLAIN_TEXT.copy()
-        if sum(map(len, labels)) > 32:  # too long to stand side by side
-            style.update(rotation=45, ha="right")
-        ax.errorbar(range(len(mean)), mean, band, fmt="o", capsize=3)
-        ax.set_xticks(range(len(mean)), labels, fontsize="small", **style)
-        ax.set_xlim(-0.5, len(mean) - 0.5)
+        counts = [np.sum(observed == code) for code in axis.coordinates(values)]
+        labels = [f"{name} ({n})" for name, n in zip(_level_names(values), counts, strict=True)]
+        _draw_levels(ax, labels, mean, band)
     ax.axhline(0, color="grey", linewidth=0.5)
     ax.set_xlabel(f"{shortened(axis.name)} ({report.first_order[d]:.0%})", **PLAIN_TEXT)
+
+
+def _draw_levels(ax: "Axes", labels: list[str], mean: np.ndarray, band: np.ndarray) -> None:
+    shown = np.arange(len(labels))
+    if len(labels) > _MAX_LEVELS:
+        shown = np.delete(np.argsort(mean), slice(_MAX_LEVELS // 2, -_MAX_LEVELS // 2))
+        ax.set_title(f"the lowest and highest of {len(labels)} levels", fontsize="small")
+    places, rotation = range(len(shown)), 90 if sum(map(len, labels)) > _SIDE_BY_SIDE else 0
+    ax.errorbar(places, mean[shown], band[shown], fmt="o", capsize=3, markersize=4)
+    texts = [labels[i] for i in shown]
+    ax.set_xticks(places, texts, fontsize="small", rotation=rotation, **PLAIN_TEXT)
+    ax.set_xlim(-0.5, len(shown) - 0.5)
 
 
 def pairs(report: "Report", ax: "Axes | None" = None, *, top: int = 12) -> "Axes":

@@ -61,7 +61,7 @@ class Report:
     def _share(self, variance: np.ndarray | float) -> np.ndarray:
         return np.clip(variance / (self.variance if self.variance > 0 else np.inf), 0.0, 1.0)
 
-    def _positions(self, inputs: Sequence[Input]) -> list[int]:
+    def positions(self, inputs: Sequence[Input]) -> list[int]:
         for item in inputs:
             if isinstance(item, str) and item not in self.names:
                 raise ValueError(f"there is no input {item!r}; the names are {self.names}")
@@ -77,7 +77,7 @@ class Report:
 
     def index(self, *inputs: Input) -> float:
         """The share of the interaction of exactly these inputs."""
-        return float(self._share(self._analysis.subset_variance(self._positions(inputs))))
+        return float(self._share(self._analysis.subset_variance(self.positions(inputs))))
 
     @cached_property
     def pairs(self) -> np.ndarray:
@@ -114,7 +114,7 @@ class Report:
         `values` has a list for each input, and by default spans its measure. The objective is
         `mean` plus the effects of all subsets.
         """
-        subset = self._positions(inputs)
+        subset = self.positions(inputs)
         axes = [self.surface.axes[d] for d in subset]
         if values is None:
             size = 48 // len(subset) ** 2 + 4  # 52 points for one input, and 16 by 16 for two
