@@ -6,6 +6,7 @@ from gpflow.base import TensorType
 from trieste.data import Dataset
 
 from additive_bo import checks
+from additive_bo.loading import refuse_after_fork
 
 type Data = Dataset | tuple[TensorType, TensorType]
 type Arrays = tuple[np.ndarray, np.ndarray]
@@ -14,6 +15,7 @@ type Seed = int | np.random.Generator | None
 
 def as_arrays(data: Data) -> Arrays:
     """X [N, D] and Y [N, 1] from a Trieste Dataset or a pair of array-likes."""
+    refuse_after_fork()
     if isinstance(data, Dataset):
         data = data.astuple()
     if not isinstance(data, tuple | list) or len(data) != 2:

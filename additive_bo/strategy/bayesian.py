@@ -27,7 +27,8 @@ class Bayesian:
 
     def suggest(self, history: History, rng: np.random.Generator) -> np.ndarray:
         objectives = [self.objective(history, m) for m in range(history.values.shape[1])]
-        constraints = [self._constraint(history, name) for name in history.constraints]
+        measured = [name for name, c in history.constraints.items() if np.isfinite(c).any()]
+        constraints = [self._constraint(history, name) for name in measured]
         failures = [self._failure(history)] if history.avoided.any() else []
         predictors = Predictors(
             [surrogate.posterior for surrogate in objectives],
@@ -44,17 +45,17 @@ class Bayesian:
         sparse = _is_large(history)
         # A warp sharpens the lowest values, but a front lies elsewhere too.
         warp = self.kernel == AUTO and history.values.shape[1] == 1 and not sparse
-        data = _rows(history, history.complete, history.values[:, index])
+        data = history.measured(history.values[:, index])
         return self._fitted(index, Plan(self.kernel, warp, sparse, PenaltyCap()), data)
 
     def _constraint(self, history: History, name: str) -> Surrogate:
         plan = Plan(self.kernel, warp=False, sparse=_is_large(history), cap=PenaltyCap(limit=0.0))
-        data = _rows(history, history.complete, history.constraints[name])
+        data = history.measured(history.constraints[name])
         return self._fitted(("constraint", name), plan, data)
 
     def _failure(self, history: History) -> Surrogate:
         plan = Plan("matern", warp=False, sparse=_is_large(history), cap=None)
-        data = _rows(history, history.complete | history.avoided, np.where(history.avoided, 1, -1))
+        data = history.measured(np.select([history.avoided, history.complete], [1, -1], np.nan))
         return self._fitted("failure", plan, data)
 
     def _fitted(self, key: Hashable, plan: Plan, data: Arrays) -> Surrogate:
@@ -73,7 +74,3 @@ class Bayesian:
 
 def _is_large(history: History) -> bool:
     return bool((history.complete | history.avoided).sum() > SPARSE_FROM)
-
-
-def _rows(history: History, which: np.ndarray, values: np.ndarray) -> Arrays:
-    return history.points[which], values[which, None].astype(float)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from additive_bo.loading import undisturbed
+from additive_bo.loading import refuse_after_fork, undisturbed
 from additive_bo.models.names import KernelLike
 from additive_bo.space.space import Space
 from additive_bo.strategy.history import History, Strategy
@@ -23,6 +23,7 @@ def design_size(space: Space) -> int:
 
 def load_bayesian() -> "type[Bayesian]":
     """The Bayesian strategy's class, and with it TensorFlow."""
+    refuse_after_fork()
     with undisturbed():
         from additive_bo.strategy.bayesian import Bayesian
     return Bayesian
@@ -47,7 +48,7 @@ class DefaultStrategy:
     def is_designing(self, history: History) -> bool:
         """The design ends once all its points are asked for, and half of them have results."""
         size, asked = design_size(self.space), history.complete | history.pending
-        return asked.sum() < size or history.complete.sum() < size / 2
+        return asked.sum() < size or np.isfinite(history.values).sum(0).min() < size / 2
 
     def suggest(self, history: History, rng: np.random.Generator) -> np.ndarray:
         stage = self.design if self.is_designing(history) else self.bayesian

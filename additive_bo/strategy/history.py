@@ -13,9 +13,9 @@ class History:
 
     Attributes:
         points: [N, D], in the space's coordinates.
-        values: [N, M], signed so that lower is better; NaN unless the trial is complete.
-        constraints: [N] by name, each met at or below zero; NaN unless the trial is complete.
-        complete: [N], which trials have a result.
+        values: [N, M], signed so that lower is better; NaN where nothing was measured.
+        constraints: [N] by name, each met at or below zero; NaN where nothing was measured.
+        complete: [N], which trials have a result, which may be partial.
         pending: [N], which are waiting for one.
         avoided: [N], which have failed because of their params. Other failures are ignored.
     """
@@ -29,6 +29,11 @@ class History:
 
     def __len__(self) -> int:
         return len(self.points)
+
+    def measured(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The points [K, D] at which some `values` [N] are known, and those values [K, 1]."""
+        known = ~np.isnan(values)
+        return self.points[known], values[known, None]
 
     @property
     def tried(self) -> np.ndarray:

@@ -1,7 +1,6 @@
 """A study's record of trials: a view of the storage that is kept up to date, and its rules."""
 
 import copy
-import json
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,8 +11,12 @@ import numpy as np
 from additive_bo import checks
 from additive_bo.space.description import describe
 from additive_bo.space.parameters import Params
+from additive_bo.space.recorded import identify
 from additive_bo.space.space import Space
-from additive_bo.study.storage import FilePath, Settings, Storage, StorageError
+from additive_bo.study.owners import Identity
+from additive_bo.study.results import Reading
+from additive_bo.study.settings import check_same
+from additive_bo.study.storage import FilePath, Settings, Storage
 from additive_bo.study.trial import Outcome, Trial
 
 MAX_TRIALS = 100_000
@@ -27,33 +30,34 @@ class Ledger:
     ) -> None:
         settings: Settings = {"space": describe(space), "directions": directions, "seed": seed}
         self._storage, self._space = Storage(path, settings), space
-        stored, given = map(_comparable, (self._storage.settings, json.loads(json.dumps(settings))))
-        for key in stored | given:
-            if stored.get(key) != given.get(key):
-                raise StorageError(
-                    f"{path} holds a different study: its {key} is "
-                    f"{stored.get(key, 'absent'):.300}, not {given.get(key, 'absent'):.300}. To go "
-                    "on from its results, add the complete rows of "
-                    "Study.load(path).to_dataframe() to a study in a new file"
-                )
+        check_same(self._storage.settings, settings, path)
         self.seed: int = self._storage.settings["seed"]
         self._trials: dict[int, Trial] = {}
         self._points: dict[int, np.ndarray] = {}
-        self._measured: set[str] | None = None
+        self._pending: set[int] = set()
+        self._measured: list[str] | None = None
         self._revision = 0
-        self._lock = threading.RLock()
+        self._identity, self._lock = Identity(), threading.RLock()
 
     def _refresh(self) -> None:
         changed, latest = self._storage.changes(self._revision)
         if not changed:
             return
         trials = [replace(trial, params=self._space.parse(trial.params)) for trial in changed]
-        points = self._space.encode([trial.params for trial in trials])
+        # Format 1 kept a rounded candidate as it was told.
+        points = self._space.encode(identify(self._space, [trial.params for trial in trials]))
         for trial, point in zip(trials, points, strict=True):
             self._trials[trial.number], self._points[trial.number] = trial, point
+            (self._pending.add if trial.state == "pending" else self._pending.discard)(trial.number)
             if trial.state == "complete":
-                self._measured = set(trial.constraints)
+                self._measured = list(dict.fromkeys([*(self._measured or ()), *trial.constraints]))
         self._revision = latest  # last, so that an interrupted refresh is repeated
+
+    def constraint_names(self) -> list[str] | None:
+        """Those of any complete trial, or None until there is one."""
+        with self._lock:
+            self._refresh()
+            return self._measured
 
     def read(self) -> tuple[list[Trial], np.ndarray]:
         """All trials in order, which callers must not change, and their points."""
@@ -76,57 +80,130 @@ class Ledger:
                 f"and {count} more were asked for"
             )
 
-    def append(self, entries: Sequence[tuple[Params, Outcome]]) -> list[Trial]:
-        """New trials, inside a `transaction`."""
-        self.check_room(len(entries))
-        numbered = enumerate(entries, len(self._trials))
-        return self._write([Trial(n, params, **outcome) for n, (params, outcome) in numbered])
+    def ordered(self, reading: Reading) -> Reading:
+        """With its values in the order of the objectives. The first labels that come set that."""
+        if reading.labels is None:
+            return reading
+        for pattern in ("{}", "value_{}"):  # these say their own order
+            numbered = [pattern.format(i) for i in range(len(reading.labels))]
+            if sorted(reading.labels) == sorted(numbered):
+                return reading.in_order(numbered)
+        return reading.in_order(self.labels(reading.labels))
 
-    def finish(self, trial: Trial | int, outcome: Outcome) -> Trial:
-        """Give a pending trial its outcome."""
-        number = trial.number if isinstance(trial, Trial) else checks.count("trial", trial, 0)
+    def labels(self, otherwise: Sequence[str]) -> list[str]:
+        """The labels of the objectives. If there are none yet, these are taken."""
+        if len(set(otherwise)) < len(otherwise):
+            raise ValueError(f"the labels of the objectives must differ, got {list(otherwise)}")
         with self.transaction():
-            if number not in self._trials:
-                raise ValueError(f"this study has no trial {number}")
+            settings = self._storage.read_settings()
+            if "labels" not in settings:
+                settings["labels"] = list(otherwise)
+                self._storage.write_settings(settings)
+            return settings["labels"]
+
+    def add(self, entries: Sequence[tuple[Params, Outcome]]) -> list[Trial]:
+        """Earlier results, all or none."""
+        rows = identify(self._space, [params for params, _ in entries])
+        with self.transaction():
+            self.check_room(len(entries))
+            numbered = enumerate(zip(rows, entries, strict=True), len(self._trials))
+            trials = [Trial(n, params, **outcome) for n, (params, (_, outcome)) in numbered]
+            for trial in trials:
+                self._check_constraints(trial)
+            return self._write(trials)
+
+    def tell(self, trial: Trial | int, reading: Reading) -> Trial:
+        """Give a pending trial its result, or a partial result some of what it lacks."""
+        reading = self.ordered(reading)
+        with self.transaction():
+            stored = self._find(trial)
+            if stored.state == "complete" and not stored.has_all(self._measured or ()):
+                reading = reading.completing(stored)
+            else:
+                _check_pending(stored)
+            told = replace(stored, **reading.outcome())
+            self._check_constraints(told)
+            return self._write([told])[0]
+
+    def fail(self, trial: Trial | int, outcome: Outcome) -> Trial:
+        """Give a pending trial the outcome of a failure."""
+        with self.transaction():
+            stored = self._find(trial)
+            _check_pending(stored)
+            return self.rewrite([stored.number], outcome)[0]
+
+    def keep(self, number: int, outcome: Outcome) -> Trial:
+        """Record what an evaluation gave. If another has told its trial, it gets a new one."""
+        with self.transaction():
             stored = self._trials[number]
-            # An objective may well have popped from its params, or added to them.
-            if isinstance(trial, Trial) and any(
-                trial.params.get(name, value) != value for name, value in stored.params.items()
-            ):
-                raise ValueError(
-                    f"trial {number} of this study has the params {stored.params}, not "
-                    f"{trial.params}. To record other params, use add, and fail the trial"
-                )
-            if stored.state != "pending":
-                raise ValueError(f"trial {number} was already told: it is {stored.state}")
-            return self._write([replace(stored, **outcome)])[0]
+            if stored.state == "pending":
+                return self.rewrite([number], outcome)[0]
+            if outcome["state"] == "failed" or replace(stored, **outcome) == stored:
+                return copy.deepcopy(stored)
+            return self._write([Trial(len(self._trials), stored.params, **outcome)])[0]
+
+    def forgive(self, numbers: Sequence[int]) -> None:
+        """Stop steering away from these failures."""
+        if numbers:
+            with self.transaction():
+                self.rewrite(numbers, {"avoid": False})
+
+    # These four belong inside a `transaction`.
+
+    def start(self, params: Params, runs: int) -> Trial:
+        """A new pending trial, which this ledger owns."""
+        self.check_room(1)
+        self._storage.write_owner(len(self._trials), self._identity.owner(runs))
+        return self._write([Trial(len(self._trials), params)])[0]
+
+    def orphans(self) -> dict[int, int]:
+        """The pending trials whose owner is gone or unknown, and how often each has been run."""
+        pending = sorted(self._pending)
+        owners = self._storage.owners(pending)
+        gone = {owner: owner.is_gone() for owner in set(owners.values())}
+        runs = {number: owner.runs for number, owner in owners.items()}
+        return {n: runs.get(n, 0) for n in pending if n not in owners or gone[owners[n]]}
+
+    def claim(self, number: int, runs: int) -> Trial:
+        """Take over a pending trial."""
+        self._storage.write_owner(number, self._identity.owner(runs))
+        return copy.deepcopy(self._trials[number])
+
+    def rewrite(self, numbers: Sequence[int], outcome: Outcome) -> list[Trial]:
+        return self._write([replace(self._trials[number], **outcome) for number in numbers])
+
+    def _find(self, trial: Trial | int) -> Trial:
+        number = trial.number if isinstance(trial, Trial) else checks.count("trial", trial, 0)
+        if number not in self._trials:
+            raise ValueError(f"this study has no trial {number}")
+        stored = self._trials[number]
+        # An objective may well have popped from its params, or added to them.
+        if isinstance(trial, Trial) and any(
+            trial.params.get(name, value) != value for name, value in stored.params.items()
+        ):
+            raise ValueError(
+                f"trial {number} of this study has the params {stored.params}, not {trial.params}. "
+                "If those were run in its place, call study.add(trial.params, value) and "
+                f"study.fail({number}, avoid=False)"
+            )
+        return stored
+
+    def _check_constraints(self, trial: Trial) -> None:
+        if trial.state != "complete" or self._measured is None:
+            return
+        if set(self._measured) != set(trial.constraints):
+            lacks_some = set(trial.constraints) < set(self._measured)
+            advice = ". Give None for one that was not measured" if lacks_some else ""
+            raise ValueError(
+                f"every result must have the constraints {sorted(self._measured)}, "
+                f"got {sorted(trial.constraints)}{advice}"
+            )
 
     def _write(self, trials: list[Trial]) -> list[Trial]:
-        for trial in trials:
-            if trial.state == "complete" and self._measured not in (None, set(trial.constraints)):
-                raise ValueError(
-                    f"every result must have the constraints {sorted(self._measured or ())}, "
-                    f"got {sorted(trial.constraints)}"
-                )
         self._storage.write(trials)
         return copy.deepcopy(trials)
 
 
-def _comparable(settings: Settings) -> dict[str, str]:
-    """What must stay the same for the life of a study. The order of things does not matter."""
-
-    def text(value: object) -> str:
-        return json.dumps(value, sort_keys=True, ensure_ascii=False)
-
-    space = settings["space"]
-    parts = {"direction": text(settings["directions"])}
-    for entry in space["parameters"]:
-        order = {"choices": sorted(entry["choices"], key=text)} if "choices" in entry else {}
-        parts[f"parameter {entry['name']!r}"] = text(entry | order)
-    rows = {
-        text(dict(zip(t["columns"], r, strict=True))) for t in space["tables"] for r in t["rows"]
-    }
-    parts["list of candidates"] = ", ".join(sorted(rows))
-    parts["list of linear constraints"] = text(sorted(space["linear_constraints"], key=text))
-    parts["number of constraint functions"] = text(space["constraint_functions"])
-    return parts
+def _check_pending(trial: Trial) -> None:
+    if trial.state != "pending":
+        raise ValueError(f"trial {trial.number} was already told: it is {trial.state}")

@@ -7,18 +7,22 @@ import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from additive_bo.space.description import SpaceDescription
+from additive_bo.study.owners import Owner
 from additive_bo.study.trial import Trial
 
 type FilePath = str | os.PathLike[str]
 
-FORMAT_VERSION = 1
-_APPLICATION_ID = int.from_bytes(b"ABOs", "big")
-_SCHEMA = (
+FORMAT_VERSION = 2
+_IN_MEMORY = ":memory:"
+_SQLITE_MAGIC = b"SQLite format 3\0"
+_APPLICATION_MARK, _MARK_OFFSET = b"ABOs", 68  # where SQLite's header keeps it
+_APPLICATION_ID = int.from_bytes(_APPLICATION_MARK, "big")
+_FORMAT_1 = (
     f"PRAGMA application_id = {_APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
+    "PRAGMA user_version = 1",
     "CREATE TABLE study (settings TEXT NOT NULL)",
     """CREATE TABLE trials (
         number INTEGER PRIMARY KEY,
@@ -32,6 +36,17 @@ _SCHEMA = (
     )""",
     "CREATE INDEX trials_by_revision ON trials (revision)",
 )
+# From each format to the next. A file is migrated by the first write to it, and not by reading.
+_MIGRATIONS = {
+    1: """CREATE TABLE owners (
+        number INTEGER PRIMARY KEY,
+        host TEXT NOT NULL,
+        pid INTEGER NOT NULL,
+        started REAL NOT NULL,
+        token TEXT NOT NULL,
+        runs INTEGER NOT NULL
+    )""",
+}
 _LOCK_SECONDS = 120  # to wait for another writer, which may be adding a large table
 
 
@@ -45,6 +60,7 @@ class Settings(TypedDict):
     space: SpaceDescription
     directions: list[str]
     seed: int
+    labels: NotRequired[list[str]]  # of the objectives, from the first result that had any
 
 
 class Storage:
@@ -54,31 +70,78 @@ class Storage:
     """
 
     def __init__(self, path: FilePath | None, settings: Settings | None) -> None:
-        self.path = None if path is None else Path(path).expanduser().absolute()
+        is_file = path is not None and path != _IN_MEMORY
+        self.path = Path(path).expanduser().absolute() if is_file else None  # type: ignore[arg-type]
         if settings is None and not (self.path and self.path.is_file()):
-            raise StorageError(f"there is no study at {self.path}")
+            raise StorageError(f"there is no study at {self.path or path}")
         with self._errors():
             self._connection = sqlite3.connect(
-                self.path or ":memory:",
+                self.path or _IN_MEMORY,
                 timeout=_LOCK_SECONDS,
                 isolation_level=None,
                 check_same_thread=False,
             )
             self.close = weakref.finalize(self, self._connection.close)
+            self.close.atexit = False  # a worker's result may yet arrive
             if settings is not None and self._is_empty():
-                with self.transaction():
-                    if self._is_empty():  # another process may have come first
-                        for statement in _SCHEMA:
-                            self._connection.execute(statement)
-                        self._connection.execute("INSERT INTO study VALUES (?)", [_json(settings)])
+                self._create(settings)
+            self._check()
+        self.settings = self.read_settings()
+
+    def _create(self, settings: Settings) -> None:
+        with self._connection:
+            self._connection.execute("BEGIN IMMEDIATE")
+            if self._is_empty():  # another process may have come first
+                for statement in _FORMAT_1:
+                    self._connection.execute(statement)
+                self._connection.execute("INSERT INTO study VALUES (?)", [_json(settings)])
+                self._migrate()
+
+    def _check(self) -> None:
+        with self._connection:
+            self._connection.execute("BEGIN")  # so that no writer changes the size meanwhile
+            if self._is_empty():
+                raise StorageError(f"there is no study at {self.path}: the file is empty")
             if self._one("PRAGMA application_id") != _APPLICATION_ID:
-                raise StorageError(f"{self.path} is not an additive_bo study")
-            if (version := self._one("PRAGMA user_version")) > FORMAT_VERSION:
-                raise StorageError(
-                    f"{self.path} has format {version}, and this version of additive_bo reads up "
-                    f"to format {FORMAT_VERSION}: upgrade it"
-                )
-            self.settings: Settings = json.loads(self._one("SELECT settings FROM study"))
+                raise self._unreadable("its header is another's")
+            size = self._one("PRAGMA page_count") * self._one("PRAGMA page_size")
+            if self.path and self.path.stat().st_size < size:
+                raise self._unreadable("its end is missing")
+            self._version()
+
+    def _version(self) -> int:
+        if (version := self._one("PRAGMA user_version")) > FORMAT_VERSION:
+            raise StorageError(
+                f"{self.path} has format {version}, and this version of additive_bo reads up "
+                f"to format {FORMAT_VERSION}: upgrade it"
+            )
+        return version
+
+    def _migrate(self) -> None:
+        for version in range(self._version(), FORMAT_VERSION):
+            self._connection.execute(_MIGRATIONS[version])
+            self._connection.execute(f"PRAGMA user_version = {version + 1}")
+
+    def _unreadable(self, cause: object) -> StorageError:
+        """Tells a damaged study from a foreign file, by as much of the header as is left."""
+        with open(self.path or os.devnull, "rb") as file:
+            header = file.read(_MARK_OFFSET + len(_APPLICATION_MARK))
+        magic, mark = header[: len(_SQLITE_MAGIC)], header[_MARK_OFFSET:]
+        if _SQLITE_MAGIC.startswith(magic) and _APPLICATION_MARK.startswith(mark):
+            return StorageError(
+                f"{self.path} is damaged or truncated ({cause}), as by a copy that did not finish. "
+                "Copy it again, or restore it from a backup"
+            )
+        return StorageError(f"{self.path} is not an additive_bo study: {cause}")
+
+    def read_settings(self) -> Settings:
+        """As they are now: another process may have added labels."""
+        with self._errors():
+            return json.loads(self._one("SELECT settings FROM study"))
+
+    def write_settings(self, settings: Settings) -> None:
+        """Inside a `transaction`."""
+        self._connection.execute("UPDATE study SET settings = ?", [_json(settings)])
 
     def _one(self, query: str) -> Any:
         return self._connection.execute(query).fetchall()[0][0]
@@ -99,14 +162,15 @@ class Storage:
             ) from error
         except sqlite3.ProgrammingError as error:
             raise StorageError(f"cannot use {self.path}: {error}") from error
-        except sqlite3.DatabaseError as error:
-            raise StorageError(f"{self.path} is not an additive_bo study: {error}") from error
+        except (sqlite3.DatabaseError, json.JSONDecodeError) as error:
+            raise self._unreadable(error) from error
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """Keep other writers out, then commit all or nothing."""
         with self._errors(), self._connection:
             self._connection.execute("BEGIN IMMEDIATE")
+            self._migrate()
             yield
 
     def changes(self, since: int = 0) -> tuple[list[Trial], int]:
@@ -117,13 +181,25 @@ class Storage:
                 "FROM trials WHERE revision > ?",
                 [since],
             ).fetchall()
-        trials, latest = [], since
-        for number, revision, params, state, value, constraints, reason, avoid in sorted(rows):
-            params, value, constraints = map(json.loads, (params, value, constraints))
-            value = tuple(value) if isinstance(value, list) else value
-            trials.append(Trial(number, params, state, value, constraints, reason, bool(avoid)))
-            latest = max(latest, revision)
+            trials, latest = [], since
+            for number, revision, params, state, value, constraints, reason, avoid in sorted(rows):
+                params, value, constraints = map(json.loads, (params, value, constraints))
+                value = tuple(value) if isinstance(value, list) else value
+                trials.append(Trial(number, params, state, value, constraints, reason, bool(avoid)))
+                latest = max(latest, revision)
         return trials, latest
+
+    def owners(self, numbers: Sequence[int]) -> dict[int, Owner]:
+        """Of those trials that have one, inside a `transaction`."""
+        rows = self._connection.execute(
+            "SELECT * FROM owners WHERE number IN (SELECT value FROM json_each(?))",
+            [_json(numbers)],
+        )
+        return {number: Owner(*owner) for number, *owner in rows}
+
+    def write_owner(self, number: int, owner: Owner) -> None:
+        """Inside a `transaction`."""
+        self._connection.execute("REPLACE INTO owners VALUES (?, ?, ?, ?, ?, ?)", [number, *owner])
 
     def write(self, trials: Sequence[Trial]) -> None:
         """Insert or replace trials, inside a `transaction`."""
@@ -147,4 +223,4 @@ class Storage:
 
 
 def _json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, allow_nan=False)
+    return json.dumps(value, ensure_ascii=False)

@@ -1,11 +1,12 @@
 """A study: trials over a named space, kept in SQLite, suggested by the default optimiser."""
 
 import copy
+import itertools
 import secrets
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Self, cast, overload
+from typing import TYPE_CHECKING, Any, Self, cast, overload
 
 import numpy as np
 
@@ -13,25 +14,33 @@ from additive_bo import checks
 from additive_bo.loading import undisturbed
 from additive_bo.models.names import AUTO, KERNEL_NAMES, KernelLike, check_kernel
 from additive_bo.pareto import non_dominated
-from additive_bo.space.constraints import Constraint
 from additive_bo.space.description import from_description
 from additive_bo.space.parameters import Params
 from additive_bo.space.space import MAX_BATCH_SIZE, SpaceExhaustedError
 from additive_bo.strategy.default import DefaultStrategy
-from additive_bo.strategy.history import History
-from additive_bo.study.arguments import Names, SpaceLike, as_names, as_space
-from additive_bo.study.history import history_of, values_of
+from additive_bo.study.arguments import (
+    SIGNS,
+    Constraints,
+    Names,
+    SpaceLike,
+    as_constraints,
+    as_directions,
+    as_names,
+    as_space,
+)
+from additive_bo.study.asker import Asker
+from additive_bo.study.history import values_of
 from additive_bo.study.ledger import Ledger
+from additive_bo.study.results import as_mapping, read
 from additive_bo.study.storage import FilePath, Storage
-from additive_bo.study.trial import Told, Trial, failure, outcome
+from additive_bo.study.trial import Measured, Told, Trial, failure
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from additive_bo.sensitivity.report import Report
 
-_SIGNS = {"minimize": 1.0, "maximize": -1.0}
-_CLASH = 0.01  # of each span: a point this near another process's new trial is chosen again
+_NO_VALUE: Any = object()  # None will not do, because that is a failure
 
 
 class Study:
@@ -56,19 +65,18 @@ class Study:
         storage: FilePath | None = None,
         kernel: KernelLike = AUTO,
         *,
-        constraints: Sequence[Constraint] = (),
+        constraints: Constraints = (),
     ) -> None:
-        self.directions = [direction] if isinstance(direction, str) else list(direction)
-        if not self.directions or not set(self.directions) <= set(_SIGNS):
-            raise ValueError(f"direction must be 'minimize' or 'maximize', got {direction!r}")
+        self.directions = as_directions(direction)
         check_kernel(kernel, (AUTO, *KERNEL_NAMES))
         self.space = as_space(space, constraints)
         seed = None if seed is None else checks.count("seed", seed, 0)
         new_seed = secrets.randbits(32) if seed is None else seed
-        self._ledger = Ledger(self.space, self.directions, new_seed, storage)
-        self.seed = self._ledger.seed if seed is None else seed
-        self._signs = np.array([_SIGNS[d] for d in self.directions])
+        self.ledger = Ledger(self.space, self.directions, new_seed, storage)
+        self.seed = self.ledger.seed if seed is None else seed
+        self._signs = np.array([SIGNS[d] for d in self.directions])
         self._strategy = DefaultStrategy(self.space, kernel, self.seed)
+        self.asker = Asker(self.ledger, self.space, self._strategy, self._signs, self.seed)
         self._lock = threading.RLock()
 
     @classmethod
@@ -77,15 +85,15 @@ class Study:
         storage: FilePath,
         kernel: KernelLike = AUTO,
         *,
-        constraints: Sequence[Constraint] = (),
+        constraints: Constraints = (),
     ) -> Self:
         """Open a stored study. Constraint functions are not stored, so give those again."""
         settings = Storage(storage, None).settings
-        space = from_description(settings["space"], constraints)
+        space = from_description(settings["space"], as_constraints(constraints))
         return cls(space, settings["directions"], None, storage, kernel)
 
     def __repr__(self) -> str:
-        return f"<Study of {self.space.names} with {len(self._ledger.read()[0])} trials>"
+        return f"<Study of {self.space.names} with {len(self.ledger.read()[0])} trials>"
 
     @overload
     def ask(self) -> Trial: ...
@@ -100,90 +108,74 @@ class Study:
             SpaceExhaustedError: if every point has been tried or is pending.
         """
         if count is None:
-            return self._ask_one()
+            return self.asker.for_user()
         trials = []
         for _ in range(checks.count("count", count, 1, MAX_BATCH_SIZE)):
             try:
-                trials.append(self._ask_one())
+                trials.append(self.asker.for_user())
             except SpaceExhaustedError:
                 if not trials:
                     raise
                 break
         return trials
 
-    def _history(self) -> History:
-        return history_of(*self._ledger.read(), self._signs)
-
-    def _ask_one(self) -> Trial:
-        """The search runs with the file unlocked, so others may take the same point meanwhile."""
-        while True:
-            with self._lock:
-                history = self._history()
-                self._ledger.check_room(1)
-                # Randomness follows the trial's number, so a resumed study replays nothing.
-                rng = np.random.default_rng([self.seed, len(history)])
-                point = self._strategy.suggest(history, rng)
-                with self._ledger.transaction():
-                    _, points = self._ledger.read()
-                    gaps = np.abs(points[len(history) :] - point)
-                    if not np.all(gaps < _CLASH * self.space.spans, 1).any():
-                        return self._ledger.append([(self.space.decode(point), {})])[0]
-
     def tell(
-        self, trial: Trial | int, value: Told, constraints: Mapping[str, float] | None = None
+        self, trial: Trial | int, value: Told, constraints: Mapping[str, Measured] | None = None
     ) -> Trial:
         """Finish a pending trial. A value of None, NaN or infinity records a failure.
 
-        `constraints` are measured ones, by name. Each is met at or below zero.
+        `constraints` are measured ones, by name. Each is met at or below zero. If one of them, or
+        some of several objectives, are None or NaN, the result is partial: tell the rest later.
         """
-        return self._ledger.finish(trial, outcome(value, len(self.directions), constraints))
+        return self.ledger.tell(trial, read(value, len(self.directions), constraints))
 
     def fail(self, trial: Trial | int, reason: str = "", *, avoid: bool = True) -> Trial:
         """Mark a pending trial as failed. Clear `avoid` if its params were not to blame."""
-        return self._ledger.finish(trial, failure(reason or "failed by the user", avoid))
+        return self.ledger.fail(trial, failure(reason or "failed by the user", avoid))
 
     @overload
     def add(
-        self, params: Params, value: Told, constraints: Mapping[str, float] | None = None
+        self, params: Params, value: Told, constraints: Mapping[str, Measured] | None = None
     ) -> Trial: ...
 
     @overload
     def add(
-        self, params: "pd.DataFrame", value: Names = "value", constraints: Names | None = None
+        self, params: "pd.DataFrame", value: Names = ..., constraints: Names | None = None
     ) -> list[Trial]: ...
 
     def add(
         self,
         params: "Params | pd.DataFrame",
-        value: Told | Names = "value",
-        constraints: Mapping[str, float] | Names | None = None,
+        value: Told | Names = _NO_VALUE,
+        constraints: Mapping[str, Measured] | Names | None = None,
     ) -> Trial | list[Trial]:
         """Record earlier results, which may lie outside the space. Returns the trial or trials.
 
         Either give one result, as params, a value and measured constraints; or give a DataFrame,
         the name of its result column (or a list of them), and the names of its constraint
-        columns. A table is added whole or not at all.
+        columns. A table from `to_dataframe` needs no names. A table is added whole or not at all.
         """
         objectives = len(self.directions)
-        if isinstance(params, Mapping):
-            measured = cast(Mapping[str, float] | None, constraints)
-            entry = self.space.parse(params), outcome(value, objectives, measured)
-            with self._ledger.transaction():
-                return self._ledger.append([entry])[0]
-        if not hasattr(params, "columns"):
-            raise TypeError(f"params must be a dict or a DataFrame, got {type(params)}")
-        from additive_bo.study.tables import read_results
+        if hasattr(params, "columns"):
+            from additive_bo.study.tables import read_results
 
-        self._ledger.check_room(len(params))
-        columns = as_names("value", value), as_names("constraints", constraints)
-        entries = read_results(params, self.space, *columns, objectives)
-        with self._ledger.transaction():
-            return self._ledger.append(entries)
+            self.ledger.check_room(len(params))
+            columns = None if value is _NO_VALUE else as_names("value", value)
+            limits = None if constraints is None else as_names("constraints", constraints)
+            entries = read_results(params, self.space, self.ledger, objectives, columns, limits)
+            return self.ledger.add(entries)
+        if not isinstance(row := as_mapping(params), Mapping):
+            raise TypeError(f"params must be a dict or a DataFrame, got {type(params)}")
+        if value is _NO_VALUE:
+            raise TypeError("add needs a value for these params")
+        parsed, measured = self.space.parse(row), cast(Mapping[str, Measured] | None, constraints)
+        reading = self.ledger.ordered(read(value, objectives, measured))
+        return self.ledger.add([(parsed, reading.outcome())])[0]
 
     @property
     def trials(self) -> list[Trial]:
         """Every trial in order, pending and failed ones included."""
-        return copy.deepcopy(self._ledger.read()[0])
+        return copy.deepcopy(self.ledger.read()[0])
 
     @property
     def feasible_trials(self) -> list[Trial]:
@@ -191,15 +183,15 @@ class Study:
         return copy.deepcopy(self._feasible())
 
     def _feasible(self) -> list[Trial]:
-        trials, points = self._ledger.read()
+        trials, points = self.ledger.read()
+        names, inside = (
+            self.ledger.constraint_names() or [],
+            self.space.contains(points, recorded=True),
+        )
         return [
             trial
-            for trial, allowed in zip(
-                trials, self.space.contains(points, recorded=True), strict=True
-            )
-            if allowed
-            and trial.state == "complete"
-            and max(trial.constraints.values(), default=0) <= 0
+            for trial in itertools.compress(trials, inside)
+            if trial.has_all(names) and all(cast(float, trial.constraints[n]) <= 0 for n in names)
         ]
 
     def _eligible(self) -> list[Trial]:
@@ -207,7 +199,9 @@ class Study:
             raise ValueError("a study with several objectives has no single best: use pareto_front")
         trials = self._feasible()
         if not trials:
-            raise ValueError("no complete trial lies within the space and meets the constraints")
+            raise ValueError(
+                "no trial has a whole result, lies within the space and meets the constraints"
+            )
         return trials
 
     @property
@@ -239,7 +233,7 @@ class Study:
         Under noise, the best observation is mostly the luckiest one.
         """
         with self._lock:
-            eligible, history = self._eligible(), self._history()
+            eligible, history = self._eligible(), self.asker.history()
             surrogate = self._strategy.bayesian.objective(history, 0)
             points = history.points[[trial.number for trial in eligible]]
             means = surrogate.predict(points)[0].numpy()[:, 0]
@@ -250,7 +244,7 @@ class Study:
         """What the model has learned about an objective. See `additive_bo.explain`."""
         checks.count("objective", objective, 0, len(self.directions) - 1)
         with self._lock:
-            history = self._history()
+            history = self.asker.history()
             if history.complete.sum() < 2:
                 raise ValueError("explain needs at least two complete trials")
             with undisturbed():
@@ -264,6 +258,6 @@ class Study:
         Several objectives are value_0, value_1 and so on. If a parameter has the name of one of
         the other columns, that column is prefixed with "trial_".
         """
-        from additive_bo.study.tables import trials_table
+        from additive_bo.study.export import trials_table
 
-        return trials_table(self.trials, self.space.names, len(self.directions))
+        return trials_table(self.trials, self.space, len(self.directions))

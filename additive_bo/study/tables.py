@@ -1,129 +1,148 @@
-"""DataFrames in and out. An error in one that a user brings names the row and the column."""
+"""Results from a DataFrame: a user's own, or one that a study has exported."""
 
-from collections.abc import Callable, Mapping, Sequence
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple, get_args
 
-import numpy as np
 import pandas as pd
 
 from additive_bo import checks
-from additive_bo.space.parameters import (
-    Categorical,
-    Integer,
-    Parameter,
-    Params,
-    Real,
-    Value,
-    finite_number,
-    loose,
-)
+from additive_bo.space.parameters import Params, Value
 from additive_bo.space.space import Space
-from additive_bo.study.history import values_of
-from additive_bo.study.trial import Outcome, Result, Trial, outcome
+from additive_bo.space.written import as_read
+from additive_bo.study import export
+from additive_bo.study.cells import check_header, find, read_rows
+from additive_bo.study.ledger import Ledger
+from additive_bo.study.results import Reading
+from additive_bo.study.trial import Measured, Outcome, State, failure
 
-MAX_CANDIDATES = 200_000
+_STATES = get_args(State.__value__)
 
 
-def read_rows(
-    table: pd.DataFrame, parsers: Mapping[str, Callable[[object], Value]]
-) -> list[Params]:
-    """The named columns of each row, parsed. Other columns, and wholly empty rows, are skipped."""
-    table = table.dropna(how="all")
-    columns = {}
-    for name, parse in parsers.items():
-        column = table.iloc[:, _position(table, name)]
-        values = []
-        for row, cell, empty in zip(table.index, column.tolist(), column.isna(), strict=True):
-            try:
-                values.append(parse(None if empty else cell))
-            except ValueError as error:
-                cause = "is empty: fill it in, or drop the row" if empty else error
-                raise ValueError(f"row {row!r}, column {name!r} {cause}") from None
-        columns[name] = values
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+class _Record(NamedTuple):
+    """The labels of the columns in which an exported table says how each trial ended."""
+
+    state: str
+    reason: str
+    avoid: str | None
 
 
 def read_results(
     table: pd.DataFrame,
     space: Space,
-    value_columns: Sequence[str],
-    constraint_columns: Sequence[str],
+    ledger: Ledger,
     objectives: int,
+    value_columns: Sequence[str] | None,
+    constraint_columns: Sequence[str] | None,
 ) -> list[tuple[Params, Outcome]]:
-    """The params and the outcome in each row."""
+    """The params and the outcome in each row. Other columns, and empty rows, are skipped."""
+    check_header(table)
+    table = table.dropna(how="all")
+    record = _record_of(table, space)
+    values = (
+        export.value_labels(objectives, space.names) if value_columns is None else value_columns
+    )
+    if len(values) != objectives:
+        raise ValueError(f"the study has {objectives} objective(s), got the columns {values}")
+    if constraint_columns is not None:
+        constraints = _named_constraints(table, [*space.names, *values], constraint_columns)
+    else:
+        constraints = _own_constraints(table, space, ledger, values, record)
+
     parsers: dict[str, Callable[[object], Value]] = {}
-    for name in (*value_columns, *constraint_columns):
-        if name in space.parameters:
-            raise ValueError(f"the column {name!r} is a parameter, so name another for the result")
-        parsers[name] = finite_number
-    parsers |= {name: parameter.parse for name, parameter in space.parameters.items()}
+    for name in (*values, *constraints):
+        clash = name.removeprefix(export.PREFIX) if find(table, name) is None else name
+        if clash in space.parameters:
+            raise ValueError(f"the column {clash!r} is a parameter, so name another for the result")
+        parsers[name] = _measured
+    parsers |= {name: partial(space.parse_value, name) for name in space.names}
+    parsers |= {label: lambda cell: cell for label in record or () if label}
+    rows = read_rows(table, parsers)
+
+    # Named columns come in the user's order, unless the same names have had another.
+    if value_columns is not None and objectives > 1:
+        known = ledger.labels(values)
+        values = known if sorted(known) == sorted(values) else values
     entries = []
-    for row in read_rows(table, parsers):
-        result = Result([row[v] for v in value_columns], {c: row[c] for c in constraint_columns})
-        entries.append(({name: row[name] for name in space.names}, outcome(result, objectives)))
+    for number, row in zip(table.index, rows, strict=True):
+        measured = {name: row[label] for label, name in constraints.items()}
+        reading = Reading(tuple(row[label] for label in values), measured)
+        if record is None and all(value is None for value in reading.values):
+            raise ValueError(
+                f"row {number!r}, column {values[0]!r} is empty: fill it in, or drop the row"
+            )
+        entries.append(({name: row[name] for name in space.names}, _outcome(reading, row, record)))
     return entries
 
 
-def _position(table: pd.DataFrame, name: str) -> int:
-    for normal in (str, loose):
-        found = [i for i, label in enumerate(table.columns) if normal(str(label)) == normal(name)]
-        if len(found) == 1:
-            return found[0]
-    raise ValueError(f"the table needs exactly one column {name!r}, got {list(table.columns)}")
+def _measured(cell: object) -> Measured:
+    if isinstance(cell, str) and not cell.strip():
+        return None
+    try:
+        number = checks.number(cell)
+    except (TypeError, ValueError, OverflowError):
+        raise ValueError(f"must be a finite number, got {cell!r}") from None
+    return None if math.isnan(number) else number
 
 
-def space_of_candidates(table: pd.DataFrame) -> Space:
-    """The space whose only points are the rows of a table."""
-    checks.count("the number of candidates", len(table), 1, MAX_CANDIDATES)
-    parameters = _infer_parameters(table)
-    rows = read_rows(table, {name: p.parse for name, p in parameters.items()})
-    return Space(parameters, ({name: [row[name] for row in rows] for name in parameters},))
+def _outcome(reading: Reading, row: Params, record: _Record | None) -> Outcome:
+    """A row with a value is a result, whatever its state: the sheet may have been filled in."""
+    outcome = reading.outcome()
+    if record is None or outcome["state"] == "complete":
+        return outcome
+    if row[record.state] == "pending" and all(value is None for value in reading.values):
+        return {}
+    avoid = record.avoid is None or bool(as_read(row[record.avoid]))
+    return {**outcome, **failure(row[record.reason] or outcome["reason"], avoid)}
 
 
-def _infer_parameters(table: pd.DataFrame) -> dict[str, Parameter]:
-    """A parameter for each column of a table of candidates: numbers are ordered, the rest not."""
-    parameters: dict[str, Parameter] = {}
-    for name, column in table.dropna(how="all").items():
-        values = column.dropna().infer_objects()
-        if values.empty:
-            raise ValueError(f"column {name!r} is empty")
-        declared = isinstance(column.dtype, pd.CategoricalDtype)
-        if not declared and all(isinstance(cell, str) for cell in values):
-            numbers = pd.to_numeric(values.str.strip().str.replace(",", "."), errors="coerce")
-            if numbers.notna().mean() > 0.5:  # as categories, they would silently lose their order
-                at = int(numbers.isna().argmax())
-                raise ValueError(
-                    f"row {values.index.tolist()[at]!r}, column {name!r} has "
-                    f"{values.iloc[at]!r}, as text among numbers: make the column numeric, or else "
-                    "a pandas category"
-                )
-        if pd.api.types.is_any_real_numeric_dtype(values):
-            kind = Integer if pd.api.types.is_integer_dtype(values) else Real
-            parameters[str(name)] = kind(values.min(), values.max())
-            continue
-        cells = [cell.strip() if isinstance(cell, str) else cell for cell in values.tolist()]
-        distinct = {repr(cell): cell for cell in cells}
-        spellings: dict[str, Value] = {}
-        for row, cell in zip(values.index, cells, strict=True):
-            first = spellings.setdefault(loose(repr(cell)), cell)
-            if first != cell and not declared:
-                raise ValueError(
-                    f"row {row!r}, column {name!r} has {cell!r}, and an earlier row has {first!r}: "
-                    "spell them alike, or make the column a pandas category if they do differ"
-                )
-        parameters[str(name)] = Categorical(distinct.values())
-    return parameters
+def _record_of(table: pd.DataFrame, space: Space) -> _Record | None:
+    """None unless the table came from `to_dataframe`."""
+
+    def last(name: str) -> str | None:
+        """A constraint of that name would come first."""
+        labels = [label for label in table.columns if label not in space.parameters]
+        found = [label for label in labels if str(label).replace(export.PREFIX, "") == name]
+        return max(found, key=len, default=None)
+
+    state, reason, avoid = last("state"), last("reason"), last("avoid")
+    if state is None or reason is None or not table[state].dropna().isin(_STATES).all():
+        return None
+    is_own = avoid is not None and find(table, avoid) == (find(table, reason) or 0) + 1
+    return _Record(state, reason, avoid if is_own else None)
 
 
-def trials_table(trials: Sequence[Trial], names: Sequence[str], objectives: int) -> pd.DataFrame:
-    """See `Study.to_dataframe`."""
-    columns: dict[str, Sequence[Value]] = {name: [t.params[name] for t in trials] for name in names}
-    labels = ["value"] if objectives == 1 else [f"value_{i}" for i in range(objectives)]
-    extra = list(zip(labels, values_of(trials, objectives).T, strict=True))
-    for name in dict.fromkeys(name for t in trials for name in t.constraints):
-        extra.append((name, [t.constraints.get(name, np.nan) for t in trials]))
-    extra += [("state", [t.state for t in trials]), ("reason", [t.reason for t in trials])]
-    for label, cells in extra:
-        while label in columns:
-            label = f"trial_{label}"
-        columns[label] = cells
-    return pd.DataFrame(columns).rename_axis("number")
+def _named_constraints(
+    table: pd.DataFrame, taken: Sequence[str], names: Sequence[str]
+) -> dict[str, str]:
+    """Each constraint's name, by the label of its column, which an export may have prefixed."""
+    labels = [export.free_label(name, taken) for name in names]
+    return {c if c in table.columns else name: name for c, name in zip(labels, names, strict=True)}
+
+
+def _own_constraints(
+    table: pd.DataFrame, space: Space, ledger: Ledger, values: Sequence[str], record: _Record | None
+) -> dict[str, str]:
+    """When none are named. To pass over a constraint would make a violation the best trial."""
+    marked = table.attrs.get(export.CONSTRAINTS)
+    if marked is not None:
+        return {c: name for c, name in marked.items() if c in table.columns and c not in values}
+    known = _named_constraints(table, [*space.names, *values], ledger.constraint_names() or [])
+    if record is None:
+        return known
+    # A file keeps no `attrs`. Constraints stand between the values and the state, but so may a
+    # column that someone has inserted.
+    exported = export.value_labels(len(values), space.names)
+    after_values = [i for label in exported if (i := find(table, label)) is not None]
+    between = table.iloc[:, max(after_values, default=-1) + 1 : find(table, record.state)]
+    labels = [str(label) for label in between.select_dtypes("number").columns]
+    labels = [label for label in labels if label not in (*values, *space.names)]
+    if after_values and set(labels) - set(known):
+        clashes = {export.PREFIX + name: name for name in (*space.names, *values)}
+        raise ValueError(
+            f"the columns {labels} stand where a study exports its measured constraints: pass "
+            f"constraints={[clashes.get(label, label) for label in labels]} if that is what they "
+            "are, or else constraints=[]"
+        )
+    return known

@@ -1,3 +1,4 @@
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -47,8 +48,8 @@ def test_a_different_study_is_refused(path):
 
 
 def test_a_newer_format_is_refused(path):
-    execute(path, "PRAGMA user_version = 2")
-    assert_refused(path, "has format 2")
+    execute(path, "PRAGMA user_version = 3")
+    assert_refused(path, "has format 3")
 
 
 def test_other_files_are_refused(tmp_path):
@@ -97,3 +98,58 @@ def test_nothing_is_lost(scenario, tmp_path):
         command, cwd=Path(__file__).parents[2], capture_output=True, timeout=300
     )
     assert result.returncode == 0, result.stderr.decode()
+
+
+def test_format_1_is_read_as_it_is_and_migrated_by_a_write(tmp_path):
+    path = Path(shutil.copy(Path(__file__).parent / "format_1.db", tmp_path))
+    before, study = path.read_bytes(), abo.Study.load(path)
+    trials = study.trials
+    assert path.read_bytes() == before
+    study.ask()
+    assert execute(path, "PRAGMA user_version") == [(2,)]
+    assert abo.Study.load(path).trials[:3] == trials
+
+
+def test_format_2_opens_whole(tmp_path):
+    study = abo.Study.load(shutil.copy(Path(__file__).parent / "format_2.db", tmp_path))
+    params = {"x": 0.5, "layers": (64, 32)}
+    assert study.trials[:2] == [
+        abo.Trial(0, params, "complete", (92, None), {"a": None, "b": float("inf")}),
+        abo.Trial(1, params, "failed", None, {"a": 1}, "the value was missing", avoid=True),
+    ]
+    told = study.tell(2, pd.Series({"cost": 5, "yield": 80}), {"a": 0, "b": 0})
+    assert told.value == (80, 5)
+
+
+def test_memory_makes_no_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for _ in range(2):
+        assert abo.Study(SPACE, storage=":memory:").ask().number == 0
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_study_cut_at_any_length_is_called_damaged(path):
+    whole = path.read_bytes()
+    for length in [1, 10, 70, 100, *range(1000, len(whole), 1024), 4096, len(whole) - 1]:
+        path.write_bytes(whole[:length])
+        assert_refused(path, "damaged or truncated")
+    path.write_bytes(whole.replace(b'"directions"', b"#directions#"))
+    assert_refused(path, "damaged or truncated")
+
+
+@pytest.mark.parametrize("functions", [[], [lambda p: p["x"] > 0]])
+def test_the_advice_on_a_different_study_keeps_everything(functions, tmp_path):
+    path, wider = tmp_path / "s.db", {"x": abo.Real(0, 2)}
+    old = abo.Study({"x": abo.Real(0, 1)}, storage=path, constraints=functions)
+    old.add({"x": 0.1}, 0.0, {"c": 5})
+    old.add({"x": 0.9}, 1.0, {"c": -1})
+    old.fail(old.ask())
+    old.ask()
+    with pytest.raises(abo.StorageError) as error:
+        abo.Study(wider, storage=path, constraints=functions)
+    call, new = re.search(r"add\(.*\)\)", str(error.value))[0], abo.Study(wider)
+    eval(call, {"add": new.add, "Study": abo.Study, "path": path, "its_functions": functions})
+    assert new.trials == old.trials and new.best_value == 1
+    if functions:
+        with pytest.raises(abo.StorageError, match="pass the same ones again as constraints"):
+            abo.Study.load(path)

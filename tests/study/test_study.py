@@ -61,7 +61,7 @@ def test_a_failing_region_is_recorded_and_avoided():
 
 @pytest.mark.parametrize(
     ("value", "written"),
-    [(None, "None"), (np.float64("nan"), "nan"), ([np.float32(1), np.inf], "(1.0, inf)")],
+    [(None, "missing"), (np.float64("nan"), "missing"), ([np.float32(1), np.inf], "(1.0, inf)")],
 )
 def test_a_failure_is_recorded_in_plain_numbers(value, written):
     study = abo.Study(PLANE, ["minimize", "maximize"])

@@ -14,6 +14,7 @@ import tensorflow as tf
 from gpflow.base import TensorType
 from tensorflow.types.experimental import ConcreteFunction
 
+from additive_bo.loading import refuse_after_fork
 from additive_bo.ops.runtime.backend import current_backend
 
 type Fingerprint = tuple[Hashable, ...]
@@ -42,6 +43,7 @@ def traced[T](
     are fed as floats, so new values and lengths need no new trace. Its other objects are built
     into the graph. The first of those is the owner: the graph lives as long as it does.
     """
+    refuse_after_fork()
     leaves = tf.nest.flatten(bound)
     tensors = [_as_tensor(leaf, dtype) for leaf in leaves if _is_fed(leaf)]
     built_in = [leaf for leaf in leaves if not _is_fed(leaf)]
