@@ -15,6 +15,7 @@ from additive_bo.kernels.draws import FourierSampler, active_columns, matern_spe
 from additive_bo.kernels.measures import level_codes
 from additive_bo.kernels.transforms import positive_parameter
 from additive_bo.ops.distances import squared_distances
+from additive_bo.ops.gradients import custom_gradient
 
 
 class MixedMatern52(FixedWidthKernel):
@@ -77,7 +78,7 @@ class MixedMatern52(FixedWidthKernel):
         return self.embed(active_columns(self, X))
 
 
-@tf.custom_gradient
+@custom_gradient
 def _profile(s: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
     """(1 + t + t²/3) exp(-t) at t = √s. Its derivative in s is -(1 + t) exp(-t) / 6."""
 

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from additive_bo import checks
+from additive_bo.ops.gradients import custom_gradient
 from additive_bo.ops.tiling import length, recomputed_rows
 
 type Offsets = tuple[tf.Tensor, tf.Tensor]
@@ -97,13 +98,13 @@ def _bump_area(t: tf.Tensor) -> tf.Tensor:
     return _near_zero(t, series, math.sqrt(math.pi / 2) * tf.math.erf(t / math.sqrt(2)) - t)
 
 
-@tf.custom_gradient
+@custom_gradient
 def _once_integrated(t: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
     """F(t), whose derivative is its integrand."""
     return _bump_area(t), lambda cotangent: cotangent * tf.math.expm1(-0.5 * tf.square(t))
 
 
-@tf.custom_gradient
+@custom_gradient
 def _twice_integrated(t: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
     """∫_0^t F(s) ds."""
     t2 = tf.square(t)

@@ -1,11 +1,36 @@
 """Hand-written reverse passes that keep higher derivatives right."""
 
+import weakref
 from collections.abc import Callable, Sequence
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.eager import forwardprop_util
 
 type Tensors = Sequence[tf.Tensor]
+
+_GRADIENTS = object()  # a graph's collection; only those that text names are copied or saved
+
+
+def custom_gradient[T](
+    function: Callable[..., tuple[T, Callable[..., object]]],
+) -> Callable[..., T]:
+    """`tf.custom_gradient`, without its leak.
+
+    In a graph, that puts the gradient function in a global registry, and with it the tensors that
+    it uses and their whole graph. So the graph holds the function, and the registry a weak link.
+    """
+
+    @tf.custom_gradient
+    def wrapped(*args: tf.Tensor) -> tuple[T, Callable[..., object]]:
+        value, gradient = function(*args)
+        if tf.executing_eagerly():
+            return value, gradient
+        tf.compat.v1.add_to_collection(_GRADIENTS, gradient)
+        link = weakref.proxy(gradient)
+        return value, lambda *cotangents: link(*cotangents)
+
+    return wrapped
 
 
 def pull_back(
@@ -36,13 +61,16 @@ def with_reverse_pass(
     `forward(*args)` returns the value, then whatever it wants to keep. `reverse(cotangent, args,
     kept)` returns a gradient for each argument. TensorFlow would take that gradient for a constant
     and get second derivatives silently wrong, so those come from differentiating `definition`.
+    So do forward-mode derivatives, during which the tapes in `pull_back` would record nothing.
     """
+    if forwardprop_util.pack_tangents(list(args)).tangents:
+        return definition(*args)
 
-    @tf.custom_gradient
+    @custom_gradient
     def evaluate(*args: tf.Tensor) -> tuple[tf.Tensor, Callable[..., Tensors]]:
         value, *kept = forward(*args)
 
-        @tf.custom_gradient
+        @custom_gradient
         def gradient(*inputs: tf.Tensor) -> tuple[Tensors, Callable[..., Tensors]]:
             def curvature(*directions: tf.Tensor) -> Tensors:
                 return pull_back(

@@ -104,8 +104,10 @@ def _draw_effect(report: "Report", item: int | str, ax: "Axes") -> None:
         ax.plot(ticks, heights, "|", color="black", alpha=0.4, transform=along_bottom)
         ax.set_xscale("log" if axis.log else "linear")
     else:
-        counts = [np.sum(observed == code) for code in axis.coordinates(values)]
-        labels = [f"{name} ({n})" for name, n in zip(_level_names(values), counts, strict=True)]
+        counts = [np.sum(observed == code) for code in axis.coordinates(list(values))]
+        labels = [
+            f"{name} ({n})" for name, n in zip(_level_names(list(values)), counts, strict=True)
+        ]
         _draw_levels(ax, labels, mean, band)
     ax.axhline(0, color="grey", linewidth=0.5)
     ax.set_xlabel(f"{shortened(axis.name)} ({report.first_order[d]:.0%})", **PLAIN_TEXT)

@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 import gpflow
 import numpy as np
 import tensorflow as tf
+import tensorflow_probability as tfp
 from gpflow.base import TensorType
 from tensorflow.types.experimental import ConcreteFunction
 
@@ -104,6 +105,8 @@ def _trace(
         return graph.get_concrete_function(*specs)
     finally:
         arguments.clear()  # the graph keeps `with_inputs`, which must not keep the owner
+        # Bijectors remember the tensors that they have seen, and would keep the graph for ever.
+        tfp.bijectors.Bijector._cache.clear()
 
 
 def fingerprint(*objects: object) -> Fingerprint:
