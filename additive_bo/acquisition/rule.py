@@ -1,6 +1,7 @@
 """The default acquisition rule: Trieste's interface to `propose`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import tensorflow as tf
@@ -13,14 +14,17 @@ from trieste.types import Tag
 
 from additive_bo import checks
 from additive_bo.acquisition import scores
+from additive_bo.acquisition.failures import FAILURE, failure_predictors
 from additive_bo.acquisition.predictors import OtherModel, Predictors, predictors_of
 from additive_bo.acquisition.propose import propose
 from additive_bo.models.arguments import Seed, generator
-from additive_bo.space.from_trieste import from_trieste
+from additive_bo.space.discrete import among
+from additive_bo.space.from_trieste import from_trieste, region_of
 from additive_bo.space.space import MAX_BATCH_SIZE, Space, SpaceExhaustedError
+from additive_bo.surrogate.model import Surrogate
 
-# The tag of a model of +1 for an evaluation that failed and -1 for one that did not.
-FAILURE = "FAILURE"
+# For a model that trust regions share: its points, and those suggested since it got them.
+_ROUNDS: WeakKeyDictionary[Surrogate, tuple[np.ndarray, np.ndarray]] = WeakKeyDictionary()
 
 
 def build_rule(search_space: SearchSpace, batch_size: int = 1, *, seed: Seed = None) -> "Rule":
@@ -42,8 +46,9 @@ class Rule(AcquisitionRule):
     their posterior means, which spreads out a batch, and repeated calls too. No point is suggested
     again while the space has an untried one.
 
-    Any model under a tag other than OBJECTIVE is a constraint, which is met at or below zero. If
-    the objective is a model stack, the expected hypervolume improvement replaces LogEI.
+    A model under the tag "FAILURE" is of 1 for success and 0 for failure, as in Trieste's tutorial.
+    Under any other tag than OBJECTIVE, it is a constraint, which is met at or below zero. If the
+    objective is a model stack, the expected hypervolume improvement replaces LogEI.
     """
 
     def __init__(self, search_space: SearchSpace, batch_size: int, seed: Seed) -> None:
@@ -63,19 +68,70 @@ class Rule(AcquisitionRule):
     ) -> tf.Tensor:
         if datasets is None or OBJECTIVE not in models or OBJECTIVE not in datasets:
             raise ValueError(f"the rule needs a model and a dataset under the tag {OBJECTIVE!r}")
-        domain = self.domain if search_space is self.search_space else from_trieste(search_space)
         observed = datasets[OBJECTIVE].query_points
-        seen = np.asarray(observed, float)
-        self._retire(seen)
-        if any(isinstance(p, OtherModel) for m in models.values() for p in predictors_of(m)):
-            self._pending = seen[:0]  # such a model cannot take pending points into account
+        asked = _points(datasets.get(FAILURE, datasets[OBJECTIVE]))
+        if region_of(search_space) is None:
+            domain = (
+                self.domain if search_space is self.search_space else from_trieste(search_space)
+            )
+            self._retire(asked)
+            self._pending = self._extended(self._pending, [domain], models, datasets)
+            points = self._pending
+        else:
+            points = self._extended_in_region(search_space, models, datasets)
+        return tf.constant(points[-self.batch_size :], observed.dtype)
+
+    def _extended_in_region(
+        self,
+        region: SearchSpace,
+        models: Mapping[Tag, ProbabilisticModel],
+        datasets: Mapping[Tag, Dataset],
+    ) -> np.ndarray:
+        """Trieste gives each trust region a copy of the rule, and only that region's data."""
+        model, domains = models[OBJECTIVE], [from_trieste(region), self.domain]
+        if not isinstance(model, Surrogate):
+            return self._extended(self._seen[:0], domains, models, datasets)
+        data = model.get_internal_data()
+        seen, pending = _ROUNDS.get(model, (self._seen[:0], self._seen[:0]))
+        if not np.array_equal(seen, _points(data)):
+            pending = pending[:0]
+        pending = self._extended(pending, domains, models, {**datasets, OBJECTIVE: data})
+        _ROUNDS[model] = _points(data), pending
+        return pending
+
+    def _extended(
+        self,
+        pending: np.ndarray,
+        domains: Sequence[Space],
+        models: Mapping[Tag, ProbabilisticModel],
+        datasets: Mapping[Tag, Dataset],
+    ) -> np.ndarray:
+        """The pending points and a new batch, from the first of the `domains` that has a point."""
+        observed = _points(datasets[OBJECTIVE])
+        predictors = _predictors(models, datasets)
+        # A failed point counts as pending, so that its unknown value stops attracting the search.
+        asked = _points(datasets.get(FAILURE, datasets[OBJECTIVE]))
+        failed = asked[~among(asked, observed)]
+        tried = np.vstack([observed, failed])
+        if any(
+            isinstance(p, OtherModel) for p in (*predictors.objectives, *predictors.constraints)
+        ):
+            pending, failed = pending[:0], failed[:0]  # such a model cannot take them into account
         for _ in range(self.batch_size):
-            try:
-                point = self.suggest(domain, models, datasets, self._pending, seen)
-            except SpaceExhaustedError:  # Trieste's loop must go on, so take a replicate
-                point = self.suggest(domain, models, datasets, self._pending, None)
-            self._pending = np.vstack([self._pending, point])
-        return tf.constant(self._pending[-self.batch_size :], observed.dtype)
+            unknown, excluded = np.vstack([failed, pending]), np.vstack([tried, pending])
+            # Trieste's loop must go on, so the last resort is a replicate.
+            attempts = [(domain, ban) for domain in domains for ban in (excluded, excluded[:0])]
+            for number, (domain, ban) in enumerate(attempts, 1):
+                try:
+                    point = propose(
+                        domain, predictors, observed, unknown, ban, self.rng, self.scores
+                    )
+                    break
+                except SpaceExhaustedError:
+                    if number == len(attempts):
+                        raise
+            pending = np.vstack([pending, point])
+        return pending
 
     def _retire(self, seen: np.ndarray) -> None:
         """Each new result settles the nearest pending point: users may round what they measure."""
@@ -87,19 +143,24 @@ class Rule(AcquisitionRule):
             self._pending = np.delete(self._pending, distances.argmin(), 0)
         self._seen = seen
 
-    def suggest(
-        self,
-        domain: Space,
-        models: Mapping[Tag, ProbabilisticModel],
-        datasets: Mapping[Tag, Dataset],
-        pending: np.ndarray,
-        tried: np.ndarray | None,
-    ) -> np.ndarray:
-        """One point. Unless `tried` is None, it is neither one of those nor pending."""
-        by_tag = {tag: predictors_of(model) for tag, model in models.items()}
-        objectives, failures = by_tag.pop(OBJECTIVE), by_tag.pop(FAILURE, [])
-        constraints = [predictor for group in by_tag.values() for predictor in group]
-        predictors = Predictors(objectives, constraints, failures)
-        observed = np.asarray(datasets[OBJECTIVE].query_points, float)
-        excluded = observed[:0] if tried is None else np.vstack([tried, pending])
-        return propose(domain, predictors, observed, pending, excluded, self.rng, self.scores)
+
+def _points(dataset: Dataset) -> np.ndarray:
+    return np.asarray(dataset.query_points, float)
+
+
+def _predictors(
+    models: Mapping[Tag, ProbabilisticModel], datasets: Mapping[Tag, Dataset]
+) -> Predictors:
+    objective = models[OBJECTIVE]
+    others = [model for tag, model in models.items() if tag not in (OBJECTIVE, FAILURE)]
+    failures = []
+    if FAILURE in models:
+        succeeded = _points(datasets[OBJECTIVE])
+        failures = failure_predictors(models[FAILURE], datasets.get(FAILURE), succeeded)
+    return Predictors(
+        [objective.posterior_for_search]
+        if isinstance(objective, Surrogate)
+        else predictors_of(objective),
+        [predictor for model in others for predictor in predictors_of(model)],
+        failures,
+    )

@@ -8,7 +8,12 @@ import numpy as np
 import tensorflow as tf
 from scipy import optimize
 
-from additive_bo.fitting.vector import ParameterVector, VectorPrior, assign_vector
+from additive_bo.fitting.vector import (
+    ParameterVector,
+    VectorPrior,
+    assign_vector,
+    gradient_by_entry,
+)
 from additive_bo.models.gpr import GPR
 from additive_bo.models.priors import own_prior
 from additive_bo.models.sparse import SGPR
@@ -123,4 +128,5 @@ def _loss_and_gradient(
         tape.watch(variables)
         loss = -tf.add_n([log_likelihood(), *(p.log_prior_density() for p in with_other_priors)])
     gradients = tape.gradient(loss, variables, unconnected_gradients="zero")
-    return tf.concat([tf.reshape(t, [-1]) for t in (loss, *gradients)], 0)
+    by_entry = map(gradient_by_entry, parameters, gradients)
+    return tf.concat([tf.reshape(t, [-1]) for t in (loss, *by_entry)], 0)

@@ -21,6 +21,7 @@ _NUM_STARTS = 5
 _SCREENING_ROWS = 600
 # The collapsed bound holds several matrices of rows by inducing points. Predictions use all rows.
 _SPARSE_ROWS = 10_000
+_FAR = 3.0  # between two logarithms
 
 
 def fit(model: gpflow.models.GPModel, seed: Seed = None, *, num_starts: int | None = None) -> None:
@@ -40,6 +41,7 @@ def fit(model: gpflow.models.GPModel, seed: Seed = None, *, num_starts: int | No
     checks.count("num_starts", num_starts)
     rng = generator(seed)
     if isinstance(model, SVGP):
+        _leave_the_wrong_units(ParameterVector(model))
         train_variational(model, rng)
     elif not model.trainable_parameters or has_constant_outputs(model):
         return
@@ -63,11 +65,21 @@ def subset(data: Rows, rows: int, rng: np.random.Generator) -> Rows:
     return tf.gather(X, index), tf.gather(Y, index)
 
 
+def forget_fit(model: GPR, rng: np.random.Generator) -> None:
+    """Move the parameters to values that owe nothing to earlier data."""
+    if model.trainable_parameters:
+        parameters = ParameterVector(model)
+        parameters.write(parameters.prior().mode(otherwise=parameters.typical()))
+    if isinstance(model.kernel, StartsFromData):
+        X, Y = (array.numpy() for array in model.data)
+        model.kernel.start_from_data(X, model.outputs.at_latent_size(Y), rng)
+
+
 def new_start(
-    parameters: ParameterVector, prior: VectorPrior, around: np.ndarray, rng: np.random.Generator
+    parameters: ParameterVector, prior: VectorPrior, rng: np.random.Generator
 ) -> np.ndarray:
     """Somewhere else to start from. This overwrites the model's parameters."""
-    model, start = parameters.model, prior.random_start(around, rng)
+    model, start = parameters.model, prior.random_start(parameters.typical(), rng)
     if not isinstance(model.kernel, StartsFromData):
         return start
     parameters.write(start)
@@ -83,7 +95,10 @@ def _fit(parameters: ParameterVector, rng: np.random.Generator, num_starts: int)
     prior, present = parameters.prior(), parameters.read()
     best = present
     try:
-        others = [new_start(parameters, prior, present, rng) for _ in range(num_starts - 1)]
+        others = []
+        for _ in range(num_starts - 1):
+            parameters.write(present)
+            others.append(new_start(parameters, prior, rng))
         screening = Loss(parameters, prior, subset(parameters.model.data, _SCREENING_ROWS, rng))
         fits = [screening.minimise(start, steps=30, tolerance=1e-3) for start in (present, *others)]
         fits = sorted(fits, key=lambda f: f.loss)[: max(round(num_starts / 3), 1)]
@@ -96,6 +111,12 @@ def _fit(parameters: ParameterVector, rng: np.random.Generator, num_starts: int)
             warnings.warn(message, RuntimeWarning, stacklevel=3)
     finally:
         parameters.write(best)
+
+
+def _leave_the_wrong_units(parameters: ParameterVector) -> None:
+    """Stochastic training has a single start, and cannot travel far from it."""
+    present, typical = parameters.read(), parameters.typical()
+    parameters.write(np.where(np.abs(present - typical) > _FAR, typical, present))
 
 
 def _fit_sparse(model: SGPR, rng: np.random.Generator, num_starts: int) -> None:

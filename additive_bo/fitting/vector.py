@@ -7,9 +7,11 @@ from typing import NamedTuple
 import gpflow
 import numpy as np
 import tensorflow as tf
+import tensorflow_probability as tfp
 from numpy.typing import ArrayLike
 from scipy import linalg
 
+from additive_bo.fitting.typical import move_to_typical
 from additive_bo.models.priors import Normal, own_prior
 from additive_bo.ops.runtime.graphs import fingerprint, traced
 
@@ -42,14 +44,18 @@ class VectorPrior(NamedTuple):
 
 
 class ParameterVector:
-    """The layout of the parameters of a GPflow `model` that are trainable now."""
+    """The layout of the parameters of a GPflow `model` that are trainable now.
+
+    An entry is an unconstrained value. But GPflow's default transform, the softplus, is a line for
+    large values, along which a search is lost. Behind one, the entry is the value's logarithm.
+    """
 
     def __init__(self, model: gpflow.models.GPModel) -> None:
         self.model, self._fingerprint = model, fingerprint(model)
         self.parameters = model.trainable_parameters
         self.size = sum(p.unconstrained_variable.shape.num_elements() for p in self.parameters)
         self.dtype = tf.as_dtype(gpflow.default_float())
-        bounds = [getattr(p.transform, "bounds", (-np.inf, np.inf)) for p in self.parameters]
+        bounds = [getattr(p.bijector, "bounds", (-np.inf, np.inf)) for p in self.parameters]
         self.lower = self._flatten([lower for lower, _ in bounds])
         self.upper = self._flatten([upper for _, upper in bounds])
 
@@ -61,11 +67,22 @@ class ParameterVector:
     def _flatten(self, values: Sequence[ArrayLike]) -> np.ndarray:
         shapes = [p.unconstrained_variable.shape for p in self.parameters]
         flat = [np.broadcast_to(v, s).ravel() for v, s in zip(values, shapes, strict=True)]
-        return np.concatenate(flat)
+        return np.concatenate(flat, dtype=float)
 
     def read(self) -> np.ndarray:
         """The model's present vector."""
-        return self._flatten([p.unconstrained_variable.numpy() for p in self.parameters])
+        return self._flatten([_entry(p).numpy() for p in self.parameters])
+
+    def typical(self) -> np.ndarray:
+        """The present vector, with values of the data's size for parameters that have no prior."""
+        present = self.read()
+        if all(parameter.prior is not None for parameter in self.parameters):
+            return present
+        try:
+            move_to_typical(self.model)
+            return self.read()
+        finally:
+            self.write(present)
 
     def write(self, vector: np.ndarray) -> None:
         """Set the model's parameters."""
@@ -80,8 +97,7 @@ class ParameterVector:
         tensors = {id(item): tf.convert_to_tensor(item) for item in held}
         pieces = _split(tf.convert_to_tensor(vector, self.dtype), self.parameters)
         for parameter, piece in zip(self.parameters, pieces, strict=True):
-            transform = parameter.transform
-            tensors[id(parameter)] = piece if transform is None else transform.forward(piece)
+            tensors[id(parameter)] = parameter.bijector.forward(piece)
         return copy.deepcopy(self.model, memo=tensors)
 
     def prior(self, changes: PriorChanges = ()) -> VectorPrior:
@@ -111,9 +127,32 @@ def _prior_of(parameter: gpflow.Parameter, change: Normal | None) -> VectorPrior
 
 
 def _split(vector: tf.Tensor, parameters: Sequence[gpflow.Parameter]) -> list[tf.Tensor]:
+    """The unconstrained value of each parameter."""
     shapes = [p.unconstrained_variable.shape for p in parameters]
     pieces = tf.split(vector, [shape.num_elements() for shape in shapes])
-    return [tf.reshape(piece, shape) for piece, shape in zip(pieces, shapes, strict=True)]
+    return [
+        tfp.math.softplus_inverse(tf.exp(entry)) if _has_softplus(parameter) else entry
+        for parameter, entry in zip(parameters, map(tf.reshape, pieces, shapes), strict=True)
+    ]
+
+
+def _has_softplus(parameter: gpflow.Parameter) -> bool:
+    """With a lower bound, GPflow chains a shift after it."""
+    first = getattr(parameter.bijector, "bijectors", [parameter.bijector])[-1:]
+    return any(isinstance(bijector, tfp.bijectors.Softplus) for bijector in first)
+
+
+def _entry(parameter: gpflow.Parameter) -> tf.Tensor:
+    value = parameter.unconstrained_variable
+    return tf.math.log(tf.nn.softplus(value)) if _has_softplus(parameter) else value
+
+
+def gradient_by_entry(parameter: gpflow.Parameter, gradient: tf.Tensor) -> tf.Tensor:
+    """From the gradient by the parameter's unconstrained value."""
+    if not _has_softplus(parameter):
+        return gradient
+    value = parameter.unconstrained_variable
+    return gradient * tf.nn.softplus(value) / tf.sigmoid(value)
 
 
 def assign_vector(model: gpflow.models.GPModel, vector: tf.Tensor) -> None:

@@ -37,6 +37,13 @@ class Positive(tfp.bijectors.Bijector):
         return x + tf.math.log(self._unit(x.dtype))
 
 
+class PositiveLogMeasure(Positive):
+    """The same map, for densities that are already of the logarithm: it adds no Jacobian."""
+
+    def _forward_log_det_jacobian(self, x: tf.Tensor) -> tf.Tensor:
+        return tf.zeros_like(x)
+
+
 class UnitInterval(tfp.bijectors.Bijector):
     """clip(½ + u/4, 0, 1): a sigmoid's slope, with both ends reached, and left, at u = ±2."""
 

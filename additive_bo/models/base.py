@@ -28,11 +28,15 @@ class ScaledModel(gpflow.models.GPModel):
                 "use build_sparse"
             )
         self.outputs.calibrate(Y)
-        self.data = gpflow.models.util.data_input_to_tensor((X, Y))
+        self.data: tuple[tf.Tensor, ...] = tuple(
+            tf.constant(array, gpflow.default_float()) for array in (X, Y)
+        )
         self.num_data: TensorType = len(X)
 
-    def predict_y(self, Xnew: TensorType, *args: bool, **kwargs: bool) -> MeanAndVariance:
-        return super().predict_y(self.inputs.query(Xnew), *args, **kwargs)
+    def predict_y(
+        self, Xnew: TensorType, full_cov: bool = False, full_output_cov: bool = False
+    ) -> MeanAndVariance:
+        return super().predict_y(self.inputs.query(Xnew), full_cov, full_output_cov)
 
     def predict_f_samples(
         self,

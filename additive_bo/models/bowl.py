@@ -23,7 +23,7 @@ class Bowl(gpflow.functions.MeanFunction):
     def __init__(self, inputs: Inputs, scale: LatentScale) -> None:
         super().__init__()
         self.c = scale.constant_mean().c
-        self.curvature = parameter(Normal(0.0, 1.0), tfp.bijectors.Identity(), ())
+        self.curvature = parameter(Normal(0.0, 1.0), tfp.bijectors.Scale(scale.spread), ())
         weight = np.sqrt(1 / _VARIANCE_OF_SQUARE / len(inputs))
         weights = np.where(inputs.levels == 0, weight, 0.0)
         self._centres, self._scales = inputs.centres, np.sqrt(weights) / inputs.spans

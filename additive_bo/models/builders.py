@@ -2,6 +2,7 @@
 
 import gpflow
 import numpy as np
+from numpy.typing import ArrayLike
 from trieste.space import SearchSpace
 
 from additive_bo import checks
@@ -11,9 +12,15 @@ from additive_bo.models.gpr import GPR
 from additive_bo.models.inputs import Inputs
 from additive_bo.models.named_kernels import NUM_COMPONENTS, Recipe, build_kernel
 from additive_bo.models.names import KernelLike
+from additive_bo.models.noise import (
+    NOISE_FLOOR,
+    REGRESSION_NOISE,
+    gaussian_likelihood,
+    known_variances,
+)
 from additive_bo.models.outputs import OutputTransform, Unscaled
 from additive_bo.models.priors import Normal, parameter
-from additive_bo.models.scale import REGRESSION_NOISE, LatentScale
+from additive_bo.models.scale import LatentScale
 from additive_bo.models.sparse import SGPR, SVGP
 
 NUM_INDUCING = 256
@@ -29,7 +36,7 @@ def build_gpr(
     *,
     max_order: int | None = None,
     num_components: int = NUM_COMPONENTS,
-    noise_variance: float | None = None,
+    noise_variance: ArrayLike | None = None,
     seed: Seed = None,
 ) -> GPR:
     """An exact GPflow model with priors, ready for `fit`. It predicts in the units of the data.
@@ -41,14 +48,16 @@ def build_gpr(
             or a Kernel, which sees the raw inputs and keeps its priors.
         max_order: the highest order of interaction. The default is min(D, 10).
         num_components: of a spectral mixture.
-        noise_variance: the variance of the observation noise, if it is known.
+        noise_variance: the variance of the observation noise, if it is known: one number, or one
+            for each row. Points that are added later have the mean of those.
         seed: for a spectral mixture's starting values.
     """
     X, Y = as_arrays(data)
     inputs, outputs = Inputs(X, search_space), OutputTransform()
     outputs.calibrate(Y)
     recipe = Recipe(inputs, outputs.scale, len(X), max_order, num_components)
-    likelihood = outputs.scale.gaussian_likelihood(REGRESSION_NOISE, noise_variance)
+    known = known_variances(noise_variance, len(X))
+    likelihood = gaussian_likelihood(outputs.scale, REGRESSION_NOISE, X, known)
     built = build_kernel(kernel, recipe, (X, Y), generator(seed))
     return GPR((X, Y), built, likelihood, inputs, outputs)
 
@@ -62,7 +71,7 @@ def build_sparse(
     num_inducing: int = NUM_INDUCING,
     max_order: int | None = None,
     num_components: int = NUM_COMPONENTS,
-    noise_variance: float | None = None,
+    noise_variance: ArrayLike | None = None,
     seed: Seed = None,
 ) -> SGPR | SVGP:
     """An SGPR, or an SVGP if a `likelihood` is given, ready for `fit`.
@@ -80,7 +89,8 @@ def build_sparse(
     recipe = Recipe(inputs, outputs.scale, len(X), max_order, num_components)
     built = build_kernel(kernel, recipe, (X, Y), generator(seed))
     if likelihood is None:
-        noise = outputs.scale.gaussian_likelihood(REGRESSION_NOISE, noise_variance)
+        known = known_variances(noise_variance, len(X))
+        noise = gaussian_likelihood(outputs.scale, REGRESSION_NOISE, X, known)
         return SGPR((X, Y), built, noise, inputs, outputs, num_inducing)
     _check_labels(likelihood, Y)
     _give_noise_a_prior(likelihood, outputs.scale)
@@ -104,7 +114,7 @@ def _give_noise_a_prior(likelihood: gpflow.likelihoods.Likelihood, scale: Latent
     if not isinstance(likelihood, _ADDITIVE_NOISES):
         return
     if _is_free_scalar(getattr(likelihood, "variance", None)):
-        likelihood.variance = scale.gaussian_likelihood(REGRESSION_NOISE).variance
+        likelihood.variance = scale.variance_parameter(REGRESSION_NOISE, floor=NOISE_FLOOR)
     elif _is_free_scalar(likelihood.scale):
         likelihood.scale = parameter(_LOG_NOISE_SCALE, Positive(1.0, scale.spread), ())
 

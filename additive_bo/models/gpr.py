@@ -5,13 +5,18 @@ import math
 import gpflow
 import tensorflow as tf
 from gpflow.base import MeanAndVariance, TensorType
+from gpflow.conditionals.util import sample_mvn
+from gpflow.posteriors import GPRPosterior, PrecomputeCacheType
 from gpflow.utilities import assert_params_false
 
+from additive_bo.models import views
 from additive_bo.models.arguments import Arrays
 from additive_bo.models.base import ScaledModel
 from additive_bo.models.inputs import Inputs
+from additive_bo.models.noise import RowNoise
 from additive_bo.models.outputs import OutputTransform, Transformed
 from additive_bo.models.posterior import Posterior, exact_factors
+from additive_bo.models.warp import LogWarp
 from additive_bo.ops.gaussian import log_density, warn_of_jitter
 from additive_bo.ops.runtime.backend import current_backend
 from additive_bo.ops.runtime.graphs import traced
@@ -41,7 +46,8 @@ class GPR(ScaledModel, gpflow.models.GPR):
 
     def _residuals_and_noise(self, X: tf.Tensor, seen: Transformed) -> tuple[tf.Tensor, tf.Tensor]:
         """Shaped [N, 1] and [N]."""
-        noise = self.likelihood.variance_at(X) + seen.extra_noise
+        ratios = self.likelihood.ratios(X) if isinstance(self.likelihood, RowNoise) else 1.0
+        noise = self.likelihood.variance_at(X) + ratios * seen.extra_noise
         return seen.latent - self.mean_function(X), noise[:, 0]
 
     def log_likelihood(self, X: tf.Tensor, Y: tf.Tensor) -> tf.Tensor:
@@ -79,18 +85,70 @@ class GPR(ScaledModel, gpflow.models.GPR):
         return Posterior(self, seen.link, factors), jitter
 
     @tf.autograph.experimental.do_not_convert
+    def latent_posterior(self) -> Posterior:
+        """Given all the data."""
+        posterior, jitter = self.condition(*map(tf.convert_to_tensor, self.data))
+        if tf.executing_eagerly():
+            warn_of_jitter(float(jitter))
+        return posterior
+
+    # GPflow's methods, in the user's units. Under a warp, they mean what the Trieste model's do.
+
+    @property
+    def is_warped(self) -> bool:
+        return isinstance(self.outputs, LogWarp)
+
+    @tf.autograph.experimental.do_not_convert
     def predict_f(
         self, Xnew: TensorType, full_cov: bool = False, full_output_cov: bool = False
     ) -> MeanAndVariance:
         assert_params_false(self.predict_f, full_output_cov=full_output_cov)
-        posterior, jitter = self.condition(*map(tf.convert_to_tensor, self.data))
-        if tf.executing_eagerly():
-            warn_of_jitter(float(jitter))
-        Xnew = self.inputs.query(Xnew)
-        if not full_cov:
-            return posterior.marginals(Xnew)
-        mean, covariance = posterior.joint(Xnew)
-        return mean, covariance[..., None, :, :]
+        return views.moments(self.latent_posterior(), self.inputs.query(Xnew), full_cov)
+
+    def predict_y(
+        self, Xnew: TensorType, full_cov: bool = False, full_output_cov: bool = False
+    ) -> MeanAndVariance:
+        assert_params_false(self.predict_y, full_cov=full_cov, full_output_cov=full_output_cov)
+        if not self.is_warped:
+            return super().predict_y(Xnew)
+        posterior = self.latent_posterior()
+        return views.noisy_to_user(posterior, *posterior.marginals(self.inputs.query(Xnew)))
+
+    def predict_f_samples(
+        self,
+        Xnew: TensorType,
+        num_samples: int | None = None,
+        full_cov: bool = True,
+        full_output_cov: bool = False,
+    ) -> tf.Tensor:
+        assert_params_false(self.predict_f_samples, full_output_cov=full_output_cov)
+        posterior, X, count = self.latent_posterior(), self.inputs.query(Xnew), num_samples or 1
+        mean, covariance = posterior.joint(X) if full_cov else posterior.marginals(X)
+        if full_cov:
+            samples = views.user_samples(posterior, mean, covariance, count)
+        else:
+            samples, _ = posterior.link.to_user(sample_mvn(mean, covariance, False, count))
+        return samples[..., 0, :, :] if num_samples is None else samples
+
+    def predict_log_density(
+        self, data: Arrays, full_cov: bool = False, full_output_cov: bool = False
+    ) -> tf.Tensor:
+        X = self.inputs.query(data[0])
+        Y = tf.cast(tf.convert_to_tensor(data[1], dtype_hint=X.dtype), X.dtype)
+        if not self.is_warped or full_cov or full_output_cov:  # GPflow refuses those two
+            return super().predict_log_density((X, Y), full_cov, full_output_cov)
+        posterior = self.latent_posterior()
+        mean, variance = posterior.marginals(X)
+        z = posterior.link.to_latent(Y)
+        log_density = gpflow.logdensities.gaussian(z, mean, variance + posterior.noise_at(mean))
+        return (log_density - tf.math.log(posterior.link.to_user(z)[1]))[..., 0]
+
+    def posterior(  # type: ignore[override]
+        self, precompute_cache: PrecomputeCacheType = PrecomputeCacheType.TENSOR
+    ) -> GPRPosterior | views.CachedPredictions:
+        if self.is_warped:
+            return views.CachedPredictions(self, self.inputs)
+        return super().posterior(precompute_cache)
 
 
 def _masked_log_density(

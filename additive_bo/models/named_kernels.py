@@ -190,6 +190,8 @@ def build_kernel(
     """The kernel with this name. A Kernel is returned as it is, once it has accepted the data."""
     check_kernel(kernel, KERNEL_NAMES)
     if not isinstance(kernel, str):
+        if recipe.max_order is not None or recipe.num_components != NUM_COMPONENTS:
+            raise ValueError("max_order and num_components are for named kernels, not for a Kernel")
         kernel(data[0][:1].astype(gpflow.default_float()))
         return kernel
     built = _BUILDERS[kernel](recipe)

@@ -19,6 +19,9 @@ class Link(Protocol):
     def to_user(self, z: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """y at the latent value z, and dy/dz."""
 
+    def to_closed(self, z: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """The same, without the gap below any penalties."""
+
     def to_latent(self, y: tf.Tensor) -> tf.Tensor:
         """z at y."""
 
@@ -31,6 +34,9 @@ class IdentityLink(NamedTuple):
 
     def to_user(self, z: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         return z, tf.ones_like(z)
+
+    def to_closed(self, z: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        return self.to_user(z)
 
     def to_latent(self, y: tf.Tensor) -> tf.Tensor:
         return y

@@ -126,11 +126,11 @@ class Posterior(NamedTuple):
     ) -> MeanAndVariance:
         """`joint` or `marginals` at [M, D], for each batch of further data [..., N, D].
 
-        The further observations are in the user's units.
+        The further observations are in the user's units. No variance depends on them.
         """
         targets = self.link.to_latent(extra_Y)
         expected, covariance = self.joint(extra_X)
-        factor, _ = cholesky(covariance, self.noise_at(targets)[..., 0])
+        factor, _ = cholesky(covariance, self.noise_at(expected)[..., 0])
         gain = tf.linalg.triangular_solve(factor, self.covariance(extra_X, X))
         surprise = tf.linalg.triangular_solve(factor, targets - expected)
         mean, before = self.joint(X) if joint else self.marginals(X)

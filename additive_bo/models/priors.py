@@ -8,6 +8,8 @@ import tensorflow as tf
 import tensorflow_probability as tfp
 from numpy.typing import ArrayLike
 
+from additive_bo.kernels.transforms import Positive, PositiveLogMeasure
+
 type Shape = tuple[int, ...] | tf.TensorShape
 
 
@@ -74,15 +76,29 @@ class UnconstrainedNormal(tfp.distributions.Distribution):
         return self.transform.forward(tf.reshape(draws, [n, *self._shape]))
 
 
+class _Parameter(gpflow.Parameter):
+    """GPflow's samplers add the transform's Jacobian to the prior, which would count it twice.
+
+    So there is none for as long as the parameter keeps its `UnconstrainedNormal`.
+    """
+
+    @property
+    def transform(self) -> tfp.bijectors.Bijector:
+        bijector = self.bijector
+        if isinstance(bijector, Positive) and isinstance(self.prior, UnconstrainedNormal):
+            return PositiveLogMeasure(bijector.unit, bijector.scale, bijector.floor)
+        return bijector
+
+
 def parameter(prior: Normal, transform: tfp.bijectors.Bijector, shape: Shape) -> gpflow.Parameter:
     """A parameter with this prior, at its mode."""
     density = UnconstrainedNormal(prior, transform, tuple(shape))
     mode = transform.forward(tf.constant(density.loc.reshape(shape), density.dtype))
-    return gpflow.Parameter(mode, transform=transform, prior=density)
+    return _Parameter(mode, transform=transform, prior=density)
 
 
 def own_prior(parameter: gpflow.Parameter) -> UnconstrainedNormal | None:
     """Its prior, if that is a normal on its unconstrained value, as the package's own are."""
     prior = parameter.prior
-    is_own = isinstance(prior, UnconstrainedNormal) and prior.transform is parameter.transform
+    is_own = isinstance(prior, UnconstrainedNormal) and prior.transform is parameter.bijector
     return prior if is_own else None

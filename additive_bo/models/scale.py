@@ -6,15 +6,16 @@ import tensorflow as tf
 import tensorflow_probability as tfp
 from numpy.typing import ArrayLike
 
-from additive_bo import checks
 from additive_bo.kernels.transforms import Positive
 from additive_bo.models.priors import Normal, parameter
 
-# GPflow's floor, but as a share of var(y).
-NOISE_FLOOR = 1e-6
-# Regression data are usually noisy, and a fit that starts from little noise tends to interpolate.
-REGRESSION_NOISE = Normal(-3.5, 3.0)
 _MEAN = Normal(0.0, 2.0)
+
+
+def safe_unit(Y: np.ndarray) -> float:
+    """1, unless Y is so large or so small that its squares would not fit in a float."""
+    size, reach = float(np.abs(Y).max()), float(np.finfo(gpflow.default_float()).max) ** 0.25
+    return 1.0 if size == 0 or 1 / reach < size < reach else size
 
 
 class LatentScale(tf.Module):
@@ -31,10 +32,14 @@ class LatentScale(tf.Module):
 
     def calibrate(self, Y: np.ndarray) -> None:
         """Follow new observations. Constant ones have no spread, so their size stands in."""
-        size = np.abs(Y).max() or 1.0
-        spread = size * (np.std(Y / size) if np.ptp(Y) else 1.0)
-        if not 1e-140 < spread < 1e140:  # its square, times a prior's range, must fit a float
-            raise ValueError(f"Y must have a spread from 1e-140 to 1e140, got {spread:.3g}")
+        size = float(np.abs(Y).max()) or 1.0
+        spread = size * (float(np.std(Y / size)) if np.ptp(Y) else 1.0)
+        # Its square, times a prior's range, must fit a float.
+        widest = 1e140 if self.spread.dtype == tf.float64 else 1e14
+        if not 1 / widest < spread < widest:
+            raise ValueError(
+                f"Y must have a spread from {1 / widest:g} to {widest:g}, got {spread:.3g}"
+            )
         self.centre.assign(Y.mean())
         self.spread.assign(spread)
         self.variance.assign(spread**2)
@@ -52,18 +57,3 @@ class LatentScale(tf.Module):
         mean = gpflow.functions.Constant()
         mean.c = parameter(_MEAN, transform, (1,))
         return mean
-
-    def gaussian_likelihood(
-        self, prior: Normal, known: float | None = None, floor: float = NOISE_FLOOR
-    ) -> gpflow.likelihoods.Gaussian:
-        """Trainable noise, or else the `known` variance, which is fixed."""
-        likelihood = gpflow.likelihoods.Gaussian(variance_lower_bound=0.0)
-        if known is None:
-            likelihood.variance = self.variance_parameter(prior, floor=floor)
-        elif checks.non_negative("noise_variance", known, ()) == 0:
-            transform = Positive(1.0, self.variance)
-            variance = floor * self.variance
-            likelihood.variance = gpflow.Parameter(variance, transform=transform, trainable=False)
-        else:
-            likelihood.variance = gpflow.Parameter(known, transform=Positive(), trainable=False)
-        return likelihood

@@ -12,8 +12,6 @@ from additive_bo.models.inputs import Inputs
 from additive_bo.models.outputs import IdentityLink, OutputTransform
 from additive_bo.models.posterior import TILE_ENTRIES, Factors, Posterior
 
-_MAX_LEVERAGE = 0.999  # a leave-one-out error is divided by 1 less this
-
 
 class SGPR(ScaledModel, gpflow.models.SGPR):
     """GPflow's SGPR on raw data."""
@@ -85,7 +83,7 @@ def leverages(posterior: Posterior, X: tf.Tensor) -> tf.Tensor:
         for root in (_inverse_root(posterior.model), posterior.factors.whitener)
     )
     noise = posterior.model.likelihood.variance_at(X)
-    return tf.clip_by_value((carried - explained) / noise, 0.0, _MAX_LEVERAGE)
+    return tf.maximum(carried - explained, 0.0) / noise
 
 
 def sparse_posterior(model: gpflow.models.SGPR | gpflow.models.SVGP) -> Posterior:
@@ -124,9 +122,10 @@ def _optimal_moments(
     """The mean, s and U, by linear regression on the whitened features, a tile at a time."""
     X, Y, Z = map(tf.convert_to_tensor, (*model.data, model.inducing_variable.Z))
     gram, pull, step = tf.eye(Z.shape[0], dtype=Z.dtype), 0.0, TILE_ENTRIES // Z.shape[0]
+    noise = model.likelihood.variance_at(X)
     for start in range(0, X.shape[0], step):
         x, y = X[start : start + step], Y[start : start + step]
-        scales = tf.math.rsqrt(model.likelihood.variance_at(x))
+        scales = tf.math.rsqrt(noise[start : start + step])
         features = tf.matmul(model.kernel(x, Z), inverse, transpose_b=True) * scales
         gram += tf.matmul(features, features, transpose_a=True)
         pull += tf.matmul(features, (y - model.mean_function(x)) * scales, transpose_a=True)

@@ -32,7 +32,7 @@ def importances(report: "Report", ax: "Axes | None" = None, *, top: int = 15) ->
     ax.set_yticks(rows, [shortened(report.names[d]) for d in order], **PLAIN_TEXT)
     ax.set(xlabel="share of the variance", xlim=(0, None), ylim=(len(order) - 0.5, -0.5))
     notes = [f"top {top} of {len(report.names)} inputs"] if top < len(report.names) else []
-    notes += [] if report.loo_r2 is None else [f"leave-one-out R² {report.loo_r2:.2f}"]
+    notes += [] if report.loo_r2 is None else [f"held-out R² {report.loo_r2:.2f}"]
     ax.set_title("; ".join(notes), fontsize="medium")
     ax.legend(loc="lower right", frameon=False)
     return ax

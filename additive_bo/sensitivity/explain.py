@@ -1,14 +1,12 @@
 """From a GPflow or Trieste model to a report."""
 
 import copy
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Protocol, runtime_checkable
 
 import gpflow
 import numpy as np
-import tensorflow as tf
 from trieste.models.gpflow import GPflowPredictor
 from trieste.space import SearchSpace
 
@@ -17,17 +15,16 @@ from additive_bo.kernels.capabilities import HasAnova, measures_within
 from additive_bo.models.conditioning import posterior_of
 from additive_bo.models.inputs import Inputs
 from additive_bo.models.outputs import IdentityLink
-from additive_bo.models.posterior import Posterior
-from additive_bo.models.sparse import leverages
 from additive_bo.sensitivity.exact import ExactAnalysis
 from additive_bo.sensitivity.report import Report
 from additive_bo.sensitivity.sampled import SampledAnalysis
 from additive_bo.sensitivity.surface import Axis, Surface
 from additive_bo.space.space import Space
+from additive_bo.surrogate.describing import fit_to_describe, has_structures
+from additive_bo.surrogate.model import Surrogate
 
 # Nearly noise-free fits have huge weights that cancel. Past this error, sampling is more accurate.
 _ROUNDING_LIMIT = 1e-4
-_LOO_ROWS = 5000  # of a sparse model's data, which is plenty for one score
 
 
 @runtime_checkable
@@ -46,7 +43,8 @@ def explain(
 ) -> Report:
     """Which inputs matter to a fitted model, alone and together, and how.
 
-    An orthogonal kernel has closed forms. Anything else, a warp included, is sampled.
+    An orthogonal kernel has closed forms. Anything else, a warp included, is sampled. The
+    `"auto"` Trieste model is fitted for its minimum, so a copy is first refitted for all results.
 
     Args:
         model: a GPflow GPR, SGPR or SVGP, a Trieste model that wraps one, or a `Study`.
@@ -59,6 +57,9 @@ def explain(
         if names is not None or search_space is not None:
             raise ValueError("a Study brings its own names and search space")
         return model.explain(seed=seed)
+    if isinstance(model, Surrogate) and has_structures(model.model):
+        model = copy.deepcopy(model.model)
+        fit_to_describe(model, np.random.default_rng(seed))
     surface = surface_of(model, search_space)
     if names is not None:
         if len(set(names)) != len(names) or len(names) != len(surface.axes):
@@ -70,10 +71,10 @@ def explain(
     return analyse(surface, seed)
 
 
-def explain_in_space(model: gpflow.models.GPModel, space: Space, sign: float, seed: int) -> Report:
-    """The report on `sign` times a model of the space's points, in terms of its parameters."""
+def explain_in_space(model: gpflow.models.GPModel, space: Space, unit: float, seed: int) -> Report:
+    """The report on `unit` times a model of the space's points, in terms of its parameters."""
     axes = [Axis(name, p.choices, p.log) for name, p in space.parameters.items()]
-    return analyse(replace(surface_of(model), axes=axes, sign=sign), seed)
+    return analyse(replace(surface_of(model), axes=axes, sign=np.sign(unit), unit=abs(unit)), seed)
 
 
 def analyse(surface: Surface, seed: int) -> Report:
@@ -117,7 +118,7 @@ def surface_of(
         Axis(f"x{d}", list(range(len(m.points))) if isinstance(m, CategoricalMeasure) else None)
         for d, m in enumerate(measures)
     ]
-    return Surface(posterior, measures, axes, points, _loo_r2(posterior))
+    return Surface(posterior, measures, axes, points)
 
 
 def _measures(
@@ -128,19 +129,3 @@ def _measures(
     measures = list((model.inputs if hasattr(model, "inputs") else Inputs(points, None)).measures)
     own = measures_within(model.kernel, np.arange(len(measures)))
     return [own.get(d, measure) for d, measure in enumerate(measures)]
-
-
-def _loo_r2(posterior: Posterior) -> float | None:
-    model = posterior.model
-    if not hasattr(model, "data") or not isinstance(model.likelihood, gpflow.likelihoods.Gaussian):
-        return None
-    X, Y = map(tf.convert_to_tensor, model.data)
-    if isinstance(model, gpflow.models.GPR):
-        _, weights, whitener, _ = posterior.factors
-        misses = weights / tf.reduce_sum(tf.square(whitener), 0)[:, None]
-    else:
-        stride = math.ceil(len(X) / _LOO_ROWS)
-        X, Y = X[::stride], Y[::stride]
-        misses = (Y - posterior.mean(X)) / (1 - leverages(posterior, X))
-    predictions, _ = posterior.link.to_user(posterior.link.to_latent(Y) - misses)
-    return float(1 - np.mean(np.square(Y - predictions)) / np.var(Y)) if np.ptp(Y) else 0.0

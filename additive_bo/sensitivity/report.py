@@ -8,10 +8,13 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from additive_bo import checks
+from additive_bo.fitting.validation import Validation
 from additive_bo.kernels import EmpiricalMeasure
+from additive_bo.ops.runtime.devices import on_the_cpu
 from additive_bo.sensitivity.exact import ExactAnalysis
 from additive_bo.sensitivity.sampled import SampledAnalysis, index_draws
 from additive_bo.sensitivity.surface import Surface
+from additive_bo.sensitivity.trust import needed_r2, validate
 from additive_bo.space.parameters import Value
 
 if TYPE_CHECKING:
@@ -21,7 +24,6 @@ if TYPE_CHECKING:
 type Input = int | str
 _KINDS = ("first_order", "total", "shapley")
 _PRINTED_ROWS = 20
-_TRUSTED_R2 = 0.5  # below it, the model leaves more unexplained than it explains
 
 
 class Effect(NamedTuple):
@@ -44,14 +46,13 @@ class Report:
         mean: of the objective, in its own units.
         variance: of the objective, in its own units.
         method: "closed form" or "quasi-Monte Carlo".
-        loo_r2: R² of leave-one-out predictions; None for a model without Gaussian data.
     """
 
     def __init__(self, surface: Surface, analysis: ExactAnalysis | SampledAnalysis, seed: int):
         self.surface, self._analysis, self._seed = surface, analysis, seed
         self.names = [axis.name for axis in surface.axes]
-        self.mean, self.variance = float(analysis.mean), float(analysis.variance)
-        self.method, self.loo_r2 = analysis.method, surface.loo_r2
+        self.mean, self.method = surface.unit * float(analysis.mean), analysis.method
+        self.variance = float(surface.unit) * float(analysis.variance) * float(surface.unit)
         self.first_order = self._share(analysis.first_order)
         self.total = np.maximum(self._share(analysis.total), self.first_order)
         shapley = self._share(analysis.shapley)
@@ -59,7 +60,21 @@ class Report:
         self.by_order = None if analysis.by_order is None else self._share(analysis.by_order)
 
     def _share(self, variance: np.ndarray | float) -> np.ndarray:
-        return np.clip(variance / (self.variance if self.variance > 0 else np.inf), 0.0, 1.0)
+        total = self._analysis.variance
+        return np.clip(variance / (total if total > 0 else np.inf), 0.0, 1.0)
+
+    @cached_property
+    def _validation(self) -> Validation | None:
+        with on_the_cpu():
+            return validate(self.surface.posterior, self._seed)
+
+    @property
+    def loo_r2(self) -> float | None:
+        """R² on recipes that are left out of the fit, each with its replicates.
+
+        It is found on first use, by up to ten fits. It is None for a model without Gaussian data.
+        """
+        return self._validation and self._validation.r2
 
     def positions(self, inputs: Sequence[Input]) -> list[int]:
         for item in inputs:
@@ -126,7 +141,10 @@ class Report:
         mesh = np.stack(np.meshgrid(*grids, indexing="ij"), -1)
         moments = self._analysis.component(subset, mesh.reshape(-1, len(subset)))
         shown = tuple(axis.values(grid) for axis, grid in zip(axes, grids, strict=True))
-        return Effect(shown, *(moment.reshape(mesh.shape[:-1]) for moment in moments))
+        mean, variance = (moment.reshape(mesh.shape[:-1]) for moment in moments)
+        unit = self.surface.unit
+        with np.errstate(over="ignore"):
+            return Effect(shown, unit * mean, unit * variance * unit)
 
     def _grid(self, d: int, size: int) -> np.ndarray:
         measure = self.surface.measures[d]
@@ -139,13 +157,16 @@ class Report:
 
     def contributions(self, point: Mapping[str, Value] | Sequence[float]) -> np.ndarray:
         """[D] Shapley values of one prediction. They sum to that prediction less `mean`."""
+        if hasattr(point, "keys") and list(point.keys()) != list(range(len(point))):
+            point = dict(point)  # type: ignore[arg-type]  # a table's row goes by its labels
         if len(point) != len(self.names) or (
             isinstance(point, Mapping) and set(point) != set(self.names)
         ):
             raise ValueError(f"point must have a value for each of {self.names}, got {point!r}")
         values = [point[n] for n in self.names] if isinstance(point, Mapping) else point
         pairs = zip(self.surface.axes, values, strict=True)
-        return self._analysis.contributions(np.concatenate([a.coordinates([v]) for a, v in pairs]))
+        coordinates = np.concatenate([axis.coordinates([value]) for axis, value in pairs])
+        return self.surface.unit * self._analysis.contributions(coordinates)
 
     def to_dataframe(self, intervals: bool = True) -> "pd.DataFrame":
         """A row for each input, with 90% `intervals` in the `_low` and `_high` columns."""
@@ -170,11 +191,12 @@ class Report:
         lines = [
             f"Shares of the variance, by {self.method}, with 90% credible intervals.",
             f"The objective has mean {self.mean:.4g} and standard deviation "
-            f"{np.sqrt(max(self.variance, 0)):.4g}.",
+            f"{self.surface.unit * np.sqrt(max(self._analysis.variance, 0)):.4g}.",
         ]
-        if self.loo_r2 is not None:
-            verdict = "" if self.loo_r2 >= _TRUSTED_R2 else ": it has learned too little to trust"
-            lines.append(f"The model's leave-one-out R² is {self.loo_r2:.3f}{verdict}.")
+        if self._validation is not None:
+            score, recipes = self._validation
+            verdict = "" if score >= needed_r2(recipes) else ": it has learned too little to trust"
+            lines.append(f"The model's R² on {recipes} held-out recipes is {score:.3f}{verdict}.")
         if self.by_order is not None:
             shares = ", ".join(f"{share:.1%}" for share in self.by_order[:5])
             more = ", …" if len(self.by_order) > 5 else ""

@@ -63,6 +63,8 @@ class Design:
         effects", 2021.
         """
         dimension, at_a = self.A.shape[1], function(self.A)
+        if dimension == 1:  # SciPy needs two
+            return np.broadcast_to(np.ptp(at_a, 0) > 0, (3, 1, at_a.shape[1])).astype(float)
         mixed = np.array([function(self.mixed([d])).T for d in range(dimension)])
         values = {"f_A": at_a.T.copy(), "f_B": function(self.B).T.copy(), "f_AB": mixed}
         sobol = stats.sobol_indices(func=values, n=len(self.A))

@@ -42,16 +42,16 @@ class Axis(NamedTuple):
 class Surface:
     """The objective is `sign` times the function that has this `posterior`, through its link.
 
-    `points` are the observed inputs, and `loo_r2` is the share of the outputs' variance that the
-    model predicts when each is left out in turn.
+    It is counted in multiples of `unit`, so that its squares fit in a float. `points` are the
+    observed inputs.
     """
 
     posterior: Posterior
     measures: Sequence[Measure]
     axes: Sequence[Axis]
     points: np.ndarray
-    loo_r2: float | None
     sign: float = 1.0
+    unit: float = 1.0
 
     def in_user_units(self, latent: tf.Tensor) -> np.ndarray:
         return self.sign * np.asarray(self.posterior.link.to_user(latent)[0], float)

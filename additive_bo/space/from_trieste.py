@@ -15,8 +15,8 @@ from additive_bo.space.space import Space, Table
 def from_trieste(search_space: trieste.space.SearchSpace, *, bounds_suffice: bool = False) -> Space:
     """The same space, with its inputs named x0, x1 and so on.
 
-    A union of boxes or a hierarchy has no equal here. If `bounds_suffice`, as they do for a model,
-    it becomes the box around it. Otherwise it is refused.
+    A union of boxes, a hierarchy or a class of the user's own has no equal here, and is refused.
+    But if `bounds_suffice`, as they do for a model, it becomes the box or the product around it.
     """
     parameters: dict[str, Parameter] = {}
     tables: list[Table] = []
@@ -29,7 +29,11 @@ def from_trieste(search_space: trieste.space.SearchSpace, *, bounds_suffice: boo
         if isinstance(part, trieste.space.TaggedProductSearchSpace):
             remaining = [*map(part.get_subspace, part.subspace_tags), *remaining]
             continue
-        if isinstance(part, trieste.space.CollectionSearchSpace) and not bounds_suffice:
+        if isinstance(part, trieste.space.HierarchicalSearchSpace) and bounds_suffice:
+            remaining = [*map(part.get_subspace, part.subspace_tags), *remaining]
+            continue
+        is_known = isinstance(part, trieste.space.Box | trieste.space.GeneralDiscreteSearchSpace)
+        if not is_known and not (bounds_suffice and part.has_bounds):
             raise TypeError(
                 f"cannot search a {type(part).__name__}: give a box, a discrete or categorical "
                 "space, or a product of those"
@@ -47,14 +51,20 @@ def from_trieste(search_space: trieste.space.SearchSpace, *, bounds_suffice: boo
             lower, upper = np.atleast_2d(part.lower).min(0), np.atleast_2d(part.upper).max(0)
             parameters.update(zip(names, map(Real, lower, upper), strict=True))
 
-        for constraint in () if bounds_suffice else part.constraints:
-            tolerances.append(float(vars(part)["_ctol"]))  # a box has no public name for it
+        constrained = part if part.has_constraints else region_of(part) or part
+        for constraint in () if bounds_suffice else constrained.constraints:
+            tolerances.append(float(vars(constrained)["_ctol"]))  # a box has no public name for it
             if isinstance(constraint, trieste.space.LinearConstraint):
                 constraints += _linear_rows(constraint, names)
             else:
                 limits = (float(np.ravel(side)[0]) for side in (constraint.lb, constraint.ub))
                 constraints.append(Nonlinear(columns, partial(_evaluate, constraint), *limits))
     return Space(parameters, tuple(tables), tuple(constraints), min(tolerances, default=0.0))
+
+
+def region_of(search_space: trieste.space.SearchSpace) -> trieste.space.SearchSpace | None:
+    """The whole space, if this is a trust region. Trieste's regions leave its constraints out."""
+    return getattr(search_space, "global_search_space", None)
 
 
 class _Tags(Categorical):

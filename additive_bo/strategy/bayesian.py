@@ -10,12 +10,14 @@ from additive_bo.acquisition import scores
 from additive_bo.acquisition.predictors import Predictors
 from additive_bo.acquisition.propose import propose
 from additive_bo.models.arguments import Arrays
+from additive_bo.models.gap import without_gap
 from additive_bo.models.names import AUTO, KernelLike
+from additive_bo.models.scale import safe_unit
+from additive_bo.ops.runtime.devices import on_the_cpu
 from additive_bo.space.space import Space
 from additive_bo.strategy.history import History
 from additive_bo.surrogate.builder import SPARSE_FROM, Plan
 from additive_bo.surrogate.model import Surrogate
-from additive_bo.surrogate.penalties import PenaltyCap
 
 
 class Bayesian:
@@ -26,7 +28,11 @@ class Bayesian:
         self._surrogates: dict[Hashable, tuple[Plan, Surrogate]] = {}
 
     def suggest(self, history: History, rng: np.random.Generator) -> np.ndarray:
-        objectives = [self.objective(history, m) for m in range(history.values.shape[1])]
+        with on_the_cpu():
+            return self._suggest(history, rng)
+
+    def _suggest(self, history: History, rng: np.random.Generator) -> np.ndarray:
+        objectives = [self._objective(history, m) for m in range(history.values.shape[1])]
         measured = [name for name, c in history.constraints.items() if np.isfinite(c).any()]
         constraints = [self._constraint(history, name) for name in measured]
         failures = [self._failure(history)] if history.avoided.any() else []
@@ -40,21 +46,20 @@ class Bayesian:
         pending = history.points[history.pending | history.avoided]
         return propose(self.space, predictors, observed, pending, history.tried, rng, scores.SCORES)
 
-    def objective(self, history: History, index: int) -> Surrogate:
-        """The fitted model of one objective."""
+    def _objective(self, history: History, index: int) -> Surrogate:
         sparse = _is_large(history)
         # A warp sharpens the lowest values, but a front lies elsewhere too.
         warp = self.kernel == AUTO and history.values.shape[1] == 1 and not sparse
-        data = history.measured(history.values[:, index])
-        return self._fitted(index, Plan(self.kernel, warp, sparse, PenaltyCap()), data)
+        data = _tamed(history.measured(history.values[:, index]))
+        return self._fitted(index, Plan(self.kernel, warp, sparse, for_search=True), data)
 
     def _constraint(self, history: History, name: str) -> Surrogate:
-        plan = Plan(self.kernel, warp=False, sparse=_is_large(history), cap=PenaltyCap(limit=0.0))
-        data = history.measured(history.constraints[name])
+        plan = Plan(self.kernel, warp=False, sparse=_is_large(history))
+        data = _tamed(history.measured(history.constraints[name]), limit=0.0)
         return self._fitted(("constraint", name), plan, data)
 
     def _failure(self, history: History) -> Surrogate:
-        plan = Plan("matern", warp=False, sparse=_is_large(history), cap=None)
+        plan = Plan("matern", warp=False, sparse=_is_large(history))
         data = history.measured(np.select([history.avoided, history.complete], [1, -1], np.nan))
         return self._fitted("failure", plan, data)
 
@@ -70,6 +75,12 @@ class Bayesian:
             surrogate.optimize_encoded(data)
         self._surrogates[key] = (plan, surrogate)
         return surrogate
+
+
+def _tamed(data: Arrays, limit: float = -np.inf) -> Arrays:
+    """The same order of results, at a size that can be modelled. No user sees these values."""
+    values = without_gap(data[1], limit)
+    return data[0], values / safe_unit(values)
 
 
 def _is_large(history: History) -> bool:

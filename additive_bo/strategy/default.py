@@ -1,5 +1,6 @@
 """The default strategy: an initial design, then Bayesian optimisation."""
 
+import importlib
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ from additive_bo.strategy.history import History, Strategy
 
 if TYPE_CHECKING:
     from additive_bo.strategy.bayesian import Bayesian
+    from additive_bo.strategy.describer import Describer
 
 _MAX_DESIGN_POINTS = 10  # the model's priors make it useful this early, however many the inputs
 
@@ -21,12 +23,14 @@ def design_size(space: Space) -> int:
     return min(2 * space.dimension + 3, _MAX_DESIGN_POINTS)
 
 
-def load_bayesian() -> "type[Bayesian]":
-    """The Bayesian strategy's class, and with it TensorFlow."""
+def load_tensorflow() -> None:
+    """Import it, and the modules of ours that need it."""
     refuse_after_fork()
     with undisturbed():
-        from additive_bo.strategy.bayesian import Bayesian
-    return Bayesian
+        from additive_bo.ops.runtime.devices import reserve_no_gpu_memory
+
+        reserve_no_gpu_memory()  # first, because importing Trieste runs operations
+        importlib.import_module("additive_bo.strategy.bayesian")
 
 
 class DefaultStrategy:
@@ -43,7 +47,17 @@ class DefaultStrategy:
 
     @cached_property
     def bayesian(self) -> "Bayesian":
-        return load_bayesian()(self.space, self.kernel, self.seed)
+        load_tensorflow()
+        from additive_bo.strategy.bayesian import Bayesian
+
+        return Bayesian(self.space, self.kernel, self.seed)
+
+    @cached_property
+    def describer(self) -> "Describer":
+        load_tensorflow()
+        with undisturbed():
+            from additive_bo.strategy.describer import Describer
+        return Describer(self.space, self.kernel, self.seed)
 
     def is_designing(self, history: History) -> bool:
         """The design ends once all its points are asked for, and half of them have results."""

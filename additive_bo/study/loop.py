@@ -10,7 +10,7 @@ from tqdm.auto import tqdm
 from additive_bo import checks
 from additive_bo.loading import refuse_after_fork
 from additive_bo.models.names import AUTO, KernelLike
-from additive_bo.strategy.default import design_size, load_bayesian
+from additive_bo.strategy.default import design_size, load_tensorflow
 from additive_bo.study.arguments import Constraints, SpaceLike, as_directions
 from additive_bo.study.executors import Inline, Objective, worker_count
 from additive_bo.study.ledger import MAX_TRIALS
@@ -80,7 +80,7 @@ def minimize(
             refuse_after_fork()  # now, and not once the design has been paid for
             if executor is not None:
                 # An objective on another thread may import TensorFlow too, and race with us.
-                load_bayesian()
+                load_tensorflow()
         with tqdm(total=n_trials, unit="trial", disable=not progress) as bar:
             run = Run(study, objective, executor or Inline(), callback, budget, bar)
             run.until(time.monotonic() + seconds, workers)

@@ -3,7 +3,6 @@
 import copy
 import itertools
 import secrets
-import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self, cast, overload
@@ -11,7 +10,6 @@ from typing import TYPE_CHECKING, Any, Self, cast, overload
 import numpy as np
 
 from additive_bo import checks
-from additive_bo.loading import undisturbed
 from additive_bo.models.names import AUTO, KERNEL_NAMES, KernelLike, check_kernel
 from additive_bo.pareto import non_dominated
 from additive_bo.space.description import from_description
@@ -77,7 +75,6 @@ class Study:
         self._signs = np.array([SIGNS[d] for d in self.directions])
         self._strategy = DefaultStrategy(self.space, kernel, self.seed)
         self.asker = Asker(self.ledger, self.space, self._strategy, self._signs, self.seed)
-        self._lock = threading.RLock()
 
     @classmethod
     def load(
@@ -232,25 +229,19 @@ class Study:
 
         Under noise, the best observation is mostly the luckiest one.
         """
-        with self._lock:
-            eligible, history = self._eligible(), self.asker.history()
-            surrogate = self._strategy.bayesian.objective(history, 0)
-            points = history.points[[trial.number for trial in eligible]]
-            means = surrogate.predict(points)[0].numpy()[:, 0]
+        eligible, history = self._eligible(), self.asker.history()
+        points = history.points[[trial.number for trial in eligible]]
+        means = self._strategy.describer.estimates(history, points)
         best = copy.deepcopy(eligible[means.argmin()])
         return replace(best, value=float(self._signs[0] * means.min()))
 
     def explain(self, objective: int = 0, *, seed: int = 0) -> "Report":
         """What the model has learned about an objective. See `additive_bo.explain`."""
         checks.count("objective", objective, 0, len(self.directions) - 1)
-        with self._lock:
-            history = self.asker.history()
-            if history.complete.sum() < 2:
-                raise ValueError("explain needs at least two complete trials")
-            with undisturbed():
-                from additive_bo.sensitivity.explain import explain_in_space
-            model = self._strategy.bayesian.objective(history, objective).model
-            return explain_in_space(model, self.space, self._signs[objective], seed)
+        history = self.asker.history()
+        if np.isfinite(history.values[:, objective]).sum() < 2:
+            raise ValueError("explain needs at least two complete trials")
+        return self._strategy.describer.explain(history, objective, self._signs[objective], seed)
 
     def to_dataframe(self) -> "pd.DataFrame":
         """A row for each trial: its params, value, measured constraints, state and reason.

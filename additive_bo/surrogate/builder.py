@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import gpflow
 import numpy as np
+from numpy.typing import ArrayLike
 from trieste.space import SearchSpace
 
 from additive_bo.models.arguments import Arrays, Data, Seed, as_arrays, generator
@@ -13,22 +14,26 @@ from additive_bo.models.gpr import GPR
 from additive_bo.models.inputs import AnySpace, Inputs
 from additive_bo.models.named_kernels import NUM_COMPONENTS, Recipe, build_kernel
 from additive_bo.models.names import AUTO, KERNEL_NAMES, KernelLike, check_kernel
+from additive_bo.models.noise import (
+    NOISE_FLOOR,
+    REGRESSION_NOISE,
+    gaussian_likelihood,
+    known_variances,
+)
 from additive_bo.models.outputs import OutputTransform
 from additive_bo.models.priors import Normal
-from additive_bo.models.scale import REGRESSION_NOISE
 from additive_bo.models.sparse import SGPR
 from additive_bo.models.warp import LogWarp
 from additive_bo.surrogate import structures
-from additive_bo.surrogate.contest import AsBuilt, Contest
+from additive_bo.surrogate.contest import AsBuilt, Contender, Contest
 from additive_bo.surrogate.model import Surrogate
-from additive_bo.surrogate.penalties import PenaltyCap
 from additive_bo.surrogate.refitting import SparseRefitter
 
 # Past this many points, one exact likelihood takes about a second.
 SPARSE_FROM = 3000
 # Objectives are often deterministic, and their minima are found to many digits.
 _OBJECTIVE_NOISE = Normal(-7.0, 2.5)
-_WARPED_NOISE_FLOOR = 1e-12
+_LOW_NOISE_FLOOR = 1e-12
 
 
 def build_model(
@@ -38,7 +43,7 @@ def build_model(
     *,
     max_order: int | None = None,
     num_components: int = NUM_COMPONENTS,
-    noise_variance: float | None = None,
+    noise_variance: ArrayLike | None = None,
     warp: bool | None = None,
     sparse: bool | None = None,
     seed: Seed = None,
@@ -65,57 +70,64 @@ def build_model(
         sparse = len(arrays[0]) > SPARSE_FROM and not warp
     if warp is None:
         warp = kernel == AUTO and not sparse
-    cap = PenaltyCap() if warp else None
-    plan = Plan(kernel, warp, sparse, cap, max_order, num_components, noise_variance)
-    return plan.build(arrays, search_space, generator(seed))
+    known = known_variances(noise_variance, len(arrays[0]))
+    plan = Plan(kernel, warp, sparse, max_order=max_order, num_components=num_components)
+    return plan.build(arrays, search_space, generator(seed), known)
 
 
 @dataclass(frozen=True)
 class Plan:
-    """The arguments of `build_model` with nothing left to decide, and the `cap` on penalties."""
+    """The arguments of `build_model`, with nothing left to decide.
+
+    A surrogate that is `for_search` alone need not be right about high results.
+    """
 
     kernel: KernelLike
     warp: bool
     sparse: bool
-    cap: PenaltyCap | None
+    for_search: bool = False
     max_order: int | None = None
     num_components: int = NUM_COMPONENTS
-    noise_variance: float | None = None
 
-    def build(self, data: Arrays, space: AnySpace | None, rng: np.random.Generator) -> Surrogate:
+    def build(
+        self,
+        data: Arrays,
+        space: AnySpace | None,
+        rng: np.random.Generator,
+        known_noise: np.ndarray | None = None,
+    ) -> Surrogate:
         """The surrogate, not yet fitted."""
+        model = self.model(data, space, rng, known_noise)
+        if isinstance(model, SGPR):
+            return Surrogate(model, SparseRefitter(model), rng)
+        contenders: list[Contender] = [AsBuilt()]
+        if self.kernel == AUTO:
+            contenders = [s for s in structures.STRUCTURES if self.warp or not s.height_noise]
+        return Surrogate(model, Contest(model, contenders, self.for_search), rng)
+
+    def model(
+        self,
+        data: Arrays,
+        space: AnySpace | None,
+        rng: np.random.Generator,
+        known_noise: np.ndarray | None = None,
+    ) -> GPR | SGPR:
+        """Its GPflow model."""
         if self.sparse and self.warp:
             raise ValueError("a sparse model cannot have a warp")
-        X, Y = data
-        capped = (X, Y if self.cap is None else self.cap(Y))
-        inputs = Inputs(X, space)
+        X, is_auto = data[0], self.kernel == AUTO
+        inputs, outputs = Inputs(X, space), OutputTransform()
+        if self.warp:
+            outputs = LogWarp(0.0 if known_noise is None else float(known_noise.mean()), is_auto)
+        kernel, scale = self._kernel(data, inputs, outputs, rng), outputs.scale
         if self.sparse:
-            sparse = self._sparse_model(capped, inputs, rng)
-            return Surrogate(sparse, data, SparseRefitter(sparse), self.cap, rng)
-        model = self._exact_model(capped, inputs, rng)
-        contest = Contest(model, structures.STRUCTURES[:] if self.kernel == AUTO else [AsBuilt()])
-        return Surrogate(model, data, contest, self.cap, rng)
-
-    def _sparse_model(self, data: Arrays, inputs: Inputs, rng: np.random.Generator) -> SGPR:
-        outputs = OutputTransform()
-        kernel = self._kernel(data, inputs, outputs, rng)
-        likelihood = outputs.scale.gaussian_likelihood(REGRESSION_NOISE, self.noise_variance)
-        return SGPR(data, kernel, likelihood, inputs, outputs, 2 * NUM_INDUCING)
-
-    def _exact_model(self, data: Arrays, inputs: Inputs, rng: np.random.Generator) -> GPR:
-        is_auto, noise = self.kernel == AUTO, self.noise_variance
-        if not is_auto and not self.warp:
-            outputs = OutputTransform()
-            kernel = self._kernel(data, inputs, outputs, rng)
-            likelihood = outputs.scale.gaussian_likelihood(_OBJECTIVE_NOISE, noise)
-            return GPR(data, kernel, likelihood, inputs, outputs)
-        outputs = LogWarp(bends=self.warp, known_noise=noise, height_noise=is_auto)
-        kernel = self._kernel(data, inputs, outputs, rng)
-        # The warp carries a known noise, and the likelihood then adds only its floor.
-        known = None if noise is None else 0.0
-        likelihood = outputs.scale.gaussian_likelihood(_OBJECTIVE_NOISE, known, _WARPED_NOISE_FLOOR)
-        mean_function = Bowl(inputs, outputs.scale) if is_auto else None
-        return GPR(data, kernel, likelihood, inputs, outputs, mean_function)
+            likelihood = gaussian_likelihood(scale, REGRESSION_NOISE, X, known_noise)
+            return SGPR(data, kernel, likelihood, inputs, outputs, 2 * NUM_INDUCING)
+        floor = _LOW_NOISE_FLOOR if is_auto or self.warp else NOISE_FLOOR
+        likelihood = gaussian_likelihood(scale, _OBJECTIVE_NOISE, X, known_noise, floor, self.warp)
+        return GPR(
+            data, kernel, likelihood, inputs, outputs, Bowl(inputs, scale) if is_auto else None
+        )
 
     def _kernel(
         self, data: Arrays, inputs: Inputs, outputs: OutputTransform, rng: np.random.Generator

@@ -38,6 +38,10 @@ class Contender(Protocol):
     @property
     def name(self) -> str: ...
 
+    @property
+    def height_noise(self) -> bool:
+        """Whether it takes high results for noise."""
+
     def priors(self, model: GPR) -> PriorChanges:
         """Where its priors differ from the model's own. They may fix parameters."""
 
@@ -45,7 +49,7 @@ class Contender(Protocol):
 class AsBuilt:
     """The single structure of a named or supplied kernel."""
 
-    name = "as built"
+    name, height_noise = "as built", False
 
     def priors(self, model: GPR) -> PriorChanges:
         return []
@@ -87,7 +91,8 @@ class StructureFit:
         return found.rescored() if model.num_data > _FRESH_ROWS else found
 
     def new_start(self, rng: np.random.Generator) -> np.ndarray:
-        return new_start(self.parameters, self.prior, self.vector, rng)
+        self.parameters.write(self.vector)
+        return new_start(self.parameters, self.prior, rng)
 
 
 def _best(*fits: StructureFit) -> StructureFit:
@@ -95,18 +100,23 @@ def _best(*fits: StructureFit) -> StructureFit:
 
 
 class Contest:
-    """Keeps the `fits` of some structures by name. The `leader` has the least loss.
+    """Keeps the `fits` of some structures by name. The `best` has the least loss.
 
-    The model is left with the leader's parameters, so that Trieste's graphs follow the leader.
+    A structure with height noise finds a minimum sooner, but is wrong about high results. So the
+    `leader` is the best of the others, unless the model is `for_search` alone. The model is left
+    with the leader's parameters, so that Trieste's graphs follow the leader.
     """
 
-    def __init__(self, model: GPR, structures: Sequence[Contender]) -> None:
+    def __init__(
+        self, model: GPR, structures: Sequence[Contender], for_search: bool = False
+    ) -> None:
         names = [structure.name for structure in structures]
         if len(set(names)) < len(names):
             raise ValueError(f"structures must have different names, got {names}")
-        self.model, self.structures = model, structures
+        self.model, self.structures, self.for_search = model, structures, for_search
         self.fits: dict[str, StructureFit] = {}
         self.leader: str | None = None
+        self.best: str | None = None
         self._parameters: ParameterVector | None = None
         self._refits = 0
 
@@ -120,16 +130,27 @@ class Contest:
         kept = parameters.read()
         try:
             fits = self._next_fits(kept, rng) if self.fits else self._first_fits(parameters, rng)
-            leader = min(fits, key=lambda name: fits[name].loss)
-            if not self.fits and self.model.num_data > _FRESH_ROWS:  # it has not seen every row
-                fits[leader] = fits[leader].warm()
+            ranked = sorted(self.structures, key=lambda structure: fits[structure.name].loss)
+            best = ranked[0].name
+            leader = next((s.name for s in ranked if self.for_search or not s.height_noise), best)
+            if not self.fits and self.model.num_data > _FRESH_ROWS:  # they have not seen every row
+                fits |= {name: fits[name].warm() for name in {best, leader}}
             if np.isfinite(fits[leader].loss):
-                self.fits, self.leader, kept = fits, leader, fits[leader].vector
+                self.fits, self.leader, self.best, kept = fits, leader, best, fits[leader].vector
             else:
                 message = "No structure had a finite likelihood, so the parameters are unchanged."
                 warnings.warn(message, RuntimeWarning, stacklevel=2)
         finally:
             parameters.write(kept)
+
+    def search_vector(self) -> np.ndarray | None:
+        """The best structure's vector, unless it leads or the user has since changed the model."""
+        if self.best == self.leader or self.best is None or self.leader is None:
+            return None
+        leader = self.fits[self.leader]
+        if leader.parameters.is_stale or not np.allclose(leader.parameters.read(), leader.vector):
+            return None
+        return self.fits[self.best].vector
 
     def _first_fits(
         self, parameters: ParameterVector, rng: np.random.Generator
@@ -158,7 +179,7 @@ class Contest:
             # The user may have assigned to the leader's parameters since the last refit.
             fit = replace(old, vector=present if leads else old.vector, age=old.age + 1)
             fit = fit.warm() if is_close or has_its_turn else fit.rescored()
-            if fit.age >= (leader_wait if leads else 2 * leader_wait):
+            if fit.age >= (leader_wait if name == self.best else 2 * leader_wait):
                 fit = replace(_best(fit, fit.fresh(old.new_start(rng), rng)), age=0)
             fits[name] = fit
         return fits

@@ -13,19 +13,22 @@ from trieste.models.interfaces import (
     HasTrajectorySampler,
     SupportsGetInternalData,
 )
+from trieste.models.optimizer import Optimizer
 
 from additive_bo.fitting.multistart import has_constant_outputs
 from additive_bo.models.arguments import Arrays, Data, as_arrays
 from additive_bo.models.gpr import GPR
-from additive_bo.models.outputs import Link, marginals_to_user
-from additive_bo.models.posterior import Factors, Posterior
-from additive_bo.models.sparse import SGPR, sparse_posterior
-from additive_bo.ops.gaussian import warn_of_jitter
+from additive_bo.models.outputs import marginals_to_user
+from additive_bo.models.posterior import Posterior
+from additive_bo.models.sparse import SGPR
+from additive_bo.models.views import joint_to_user, noisy_to_user, user_samples
 from additive_bo.ops.runtime.graphs import traced
-from additive_bo.ops.runtime.variables import Stored, assign
-from additive_bo.surrogate.penalties import PenaltyCap
+from additive_bo.surrogate.cache import SearchPosterior, refresh, stored_posterior
+from additive_bo.surrogate.contest import Contest
+from additive_bo.surrogate.lengthscales import WithLengthscales
 from additive_bo.surrogate.refitting import Refitter, Schedule
-from additive_bo.surrogate.sampling import LatentReparametrizationSampler, user_samples
+from additive_bo.surrogate.residual_fit import ResidualFit
+from additive_bo.surrogate.sampling import LatentReparametrizationSampler
 from additive_bo.surrogate.trajectories import InPlaceTrajectorySampler
 
 _no_autograph = tf.autograph.experimental.do_not_convert  # no Python here branches on a tensor
@@ -42,25 +45,15 @@ class Surrogate(
 
     Under a warp the posterior is not Gaussian. Means are then medians, variances and covariances
     come from the warp's slope there, and samples go through its exact inverse.
-
-    It keeps the `data` as they were told, and gives the GPflow `model` what the `cap` leaves.
     """
 
-    def __init__(
-        self,
-        model: GPR | SGPR,
-        data: Arrays,
-        refitter: Refitter,
-        cap: PenaltyCap | None,
-        rng: np.random.Generator,
-    ) -> None:
-        super().__init__()
-        self._model, self._data, self._cap = model, data, cap
+    def __init__(self, model: GPR | SGPR, refitter: Refitter, rng: np.random.Generator) -> None:
+        self._residual_fit = ResidualFit(model)
+        super().__init__(Optimizer(self._residual_fit))
+        self._model, self._data = model, as_arrays(model.data)
         self.refitter, self.schedule, self.rng = refitter, Schedule(), rng
-        # The variables are made for a posterior of the right form, and then get the real one.
-        link = model.outputs.forward(model.data[1]).link
-        empty = tf.zeros([0, 0], gpflow.default_float())
-        self._stored = Stored(Posterior(model, link, Factors(empty, empty, empty, empty)))
+        self._stored = stored_posterior(model)
+        self._search = SearchPosterior(refitter) if isinstance(refitter, Contest) else None
         self.update_posterior_cache()
 
     def __repr__(self) -> str:
@@ -83,11 +76,24 @@ class Surrogate(
         """
         return self._stored.read()
 
+    @property
+    def posterior_for_search(self) -> Posterior:
+        """The best for seeking the minimum. It may be wrong about high results."""
+        own = self._search.posterior() if self._search and len(self._data[0]) else None
+        return self.posterior if own is None else own
+
     def get_kernel(self) -> gpflow.kernels.Kernel:
         kernel = self.model.kernel
-        if hasattr(kernel, "lengthscales"):
-            return kernel
-        return _WithLengthscales(kernel, self.model.inputs.spans)
+        return kernel if hasattr(kernel, "lengthscales") else WithLengthscales(self.model)
+
+    def get_mean_function(self) -> gpflow.functions.MeanFunction:
+        if isinstance(self.model, GPR) and self.model.is_warped:
+            raise NotImplementedError(
+                "under a warp, the kernel and the mean function are not in the units of the data, "
+                "so a sampler cannot be built from them. Use model.trajectory_sampler(), or "
+                "build_model(..., warp=False)"
+            )
+        return self.model.mean_function
 
     def get_internal_data(self) -> Dataset:
         return Dataset(*(tf.constant(array, self.posterior.dtype) for array in self._data))
@@ -100,25 +106,35 @@ class Surrogate(
         _, slope = posterior.link.to_user(lowest)
         return posterior.noise_at(lowest) * tf.square(slope)
 
+    def _arrays(self, data: Data) -> Arrays:
+        """A trust region may hold no data at all."""
+        if isinstance(data, Dataset) and not len(data):
+            return self._data[0][:0], self._data[1][:0]
+        return as_arrays(data)
+
     def has_data(self, data: Data) -> bool:
         """Whether these are the data that it was last given."""
-        return all(map(np.array_equal, as_arrays(data), self._data))
+        return all(map(np.array_equal, self._arrays(data), self._data))
 
     def _set_data(self, data: Data) -> None:
-        X, Y = as_arrays(data)
-        self.model.set_data((X, Y if self._cap is None else self._cap(Y)))
-        self._data = (X, Y)
+        arrays = self._arrays(data)
+        if len(arrays[0]):
+            self.model.set_data(arrays)
+        self._data = arrays
 
     def update_encoded(self, dataset: Data) -> None:
         self._set_data(dataset)
         self.update_posterior_cache()
+        if self._residual_fit.due:
+            self._residual_fit.due = False
+            self.optimize_encoded(dataset)
 
     def optimize_encoded(self, dataset: Data) -> None:
         is_new = not self.has_data(dataset)
         if is_new:
             self._set_data(dataset)
-        rows = self.model.num_data
-        is_due = self.schedule.is_due(rows) and not has_constant_outputs(self.model)
+        rows = len(self._data[0])
+        is_due = rows > 0 and self.schedule.is_due(rows) and not has_constant_outputs(self.model)
         try:
             if is_due:
                 self.refitter.refit(self.rng)
@@ -129,13 +145,13 @@ class Surrogate(
 
     def update_posterior_cache(self) -> None:
         """Call this after assigning to the GPflow model's parameters, or replacing one."""
-        variables = self._stored.variables
-        if isinstance(self.model, SGPR):
-            assign(variables, sparse_posterior(self.model))
-        else:
-            shapes: list[list[int | None]] = [[None, len(self.model.inputs)], [None, 1]]
-            store = traced(_store_posterior, [variables], shapes, variables.dtype)
-            warn_of_jitter(float(store(*self.model.data)))
+        refresh(self._stored)
+        if not len(self._data[0]):  # the prior, on the scale of the last data
+            factors = self._stored.variables.factors
+            for variable in (factors.weights, factors.whitener, factors.noise_root):
+                variable.assign(tf.zeros_like(variable))
+        if self._search:
+            self._search.forget()
 
     create_posterior_cache = update_posterior_cache
 
@@ -156,12 +172,12 @@ class Surrogate(
     @_no_autograph
     def predict_y_encoded(self, query_points: TensorType) -> MeanAndVariance:
         posterior = self.posterior
-        return _noisy_to_user(posterior, *posterior.marginals(self._query(query_points)))
+        return noisy_to_user(posterior, *posterior.marginals(self._query(query_points)))
 
     @_no_autograph
     def predict_joint_encoded(self, query_points: TensorType) -> MeanAndVariance:
         posterior = self.posterior
-        return _joint_to_user(posterior.link, *posterior.joint(self._query(query_points)))
+        return joint_to_user(posterior.link, *posterior.joint(self._query(query_points)))
 
     @_no_autograph
     def sample_encoded(self, query_points: TensorType, num_samples: int) -> tf.Tensor:
@@ -181,26 +197,38 @@ class Surrogate(
         X, extra_X = self._query(query_points), self._query(extra.query_points)
         return self.posterior.moments_given(X, extra_X, extra.observations, joint)
 
+    def _to_user(self, query_points: TensorType, mean: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        """A conditional mean's median, with the present latent mean and the link's slope there.
+
+        Trieste asks for variances given made-up observations, so those must not move the slope.
+        """
+        posterior = self.posterior
+        present, _ = posterior.marginals(self._query(query_points))
+        return posterior.link.to_user(mean)[0], present, posterior.link.to_user(present)[1]
+
     @_no_autograph
     def conditional_predict_f_encoded(
         self, query_points: TensorType, additional_data: Dataset
     ) -> MeanAndVariance:
         mean, variance = self._given(query_points, additional_data, joint=False)
-        return marginals_to_user(self.posterior.link, mean, variance)
+        median, _, slope = self._to_user(query_points, mean)
+        return median, tf.square(slope) * variance
 
     @_no_autograph
     def conditional_predict_y_encoded(
         self, query_points: TensorType, additional_data: Dataset
     ) -> MeanAndVariance:
         mean, variance = self._given(query_points, additional_data, joint=False)
-        return _noisy_to_user(self.posterior, mean, variance)
+        median, present, slope = self._to_user(query_points, mean)
+        return median, tf.square(slope) * (variance + self.posterior.noise_at(present))
 
     @_no_autograph
     def conditional_predict_joint_encoded(
         self, query_points: TensorType, additional_data: Dataset
     ) -> MeanAndVariance:
         mean, covariance = self._given(query_points, additional_data, joint=True)
-        return _joint_to_user(self.posterior.link, mean, covariance)
+        median, _, slope = self._to_user(query_points, mean)
+        return median, (slope * covariance * tf.linalg.matrix_transpose(slope))[..., None, :, :]
 
     @_no_autograph
     def conditional_predict_f_sample_encoded(
@@ -216,28 +244,5 @@ class Surrogate(
         return InPlaceTrajectorySampler(self)
 
 
-class _WithLengthscales(gpflow.kernels.Sum):
-    """A kernel that has no `lengthscales`, with some for TuRBO, which needs them."""
-
-    def __init__(self, kernel: gpflow.kernels.Kernel, lengthscales: np.ndarray) -> None:
-        super().__init__([kernel])
-        self.lengthscales = tf.constant(lengthscales)
-
-
-def _store_posterior(stored: Posterior, X: tf.Tensor, Y: tf.Tensor) -> tf.Tensor:
-    posterior, jitter = stored.model.condition(X, Y)
-    assign(stored, posterior)
-    return jitter
-
-
 def _predict(posterior: Posterior, points: tf.Tensor) -> MeanAndVariance:
     return marginals_to_user(posterior.link, *posterior.marginals(points))
-
-
-def _noisy_to_user(posterior: Posterior, mean: tf.Tensor, variance: tf.Tensor) -> MeanAndVariance:
-    return marginals_to_user(posterior.link, mean, variance + posterior.noise_at(mean))
-
-
-def _joint_to_user(link: Link, mean: tf.Tensor, covariance: tf.Tensor) -> MeanAndVariance:
-    median, slope = link.to_user(mean)
-    return median, (slope * covariance * tf.linalg.matrix_transpose(slope))[..., None, :, :]

@@ -11,9 +11,7 @@ from trieste.models.interfaces import SupportsPredictJoint
 from trieste.utils import DEFAULTS
 
 from additive_bo.models.posterior import Posterior
-from additive_bo.ops.gaussian import cholesky
-
-_JITTER = 1e-11  # of the latent variance: enough for repeated points, and far below any noise
+from additive_bo.models.views import normal_samples
 
 
 @runtime_checkable
@@ -24,23 +22,6 @@ class Sampled(Protocol):
 
     @property
     def posterior(self) -> Posterior: ...
-
-
-def _normal_samples(
-    mean: tf.Tensor, covariance: tf.Tensor, jitter: tf.Tensor | float, count: int
-) -> tf.Tensor:
-    """Draws [..., S, N, 1], given a mean [..., N, 1] and a covariance [..., N, N]."""
-    factor, _ = cholesky(covariance, jitter)
-    white = tf.random.normal(tf.concat([tf.shape(mean)[:-1], [count]], 0), dtype=mean.dtype)
-    return tf.linalg.matrix_transpose(mean + factor @ white)[..., None]
-
-
-def user_samples(
-    posterior: Posterior, mean: tf.Tensor, covariance: tf.Tensor, count: int
-) -> tf.Tensor:
-    """Draws [..., S, N, 1] in the user's units, given joint moments on the latent scale."""
-    jitter = _JITTER * posterior.model.outputs.scale.variance
-    return posterior.link.to_user(_normal_samples(mean, covariance, jitter, count))[0]
 
 
 class _Standardised(SupportsPredictJoint):
@@ -63,7 +44,7 @@ class _Standardised(SupportsPredictJoint):
 
     def sample(self, query_points: tf.Tensor, num_samples: int) -> tf.Tensor:
         mean, covariance = self.predict_joint(query_points)
-        return _normal_samples(mean, covariance[..., 0, :, :], 0.0, num_samples)
+        return normal_samples(mean, covariance[..., 0, :, :], 0.0, num_samples)
 
     def log(self, dataset: Dataset | None = None) -> None:
         """The surrogate does the logging."""

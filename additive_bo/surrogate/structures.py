@@ -121,7 +121,7 @@ class Structure:
     """A hypothesis about the objective: the sum of some `summands`, at most one of each class.
 
     With `warp`, the outputs get a fitted logarithmic warp. With `height_noise`, high results count
-    as noisier than low ones.
+    as noisier than low ones, and the structure only ever guides the search for a minimum.
     """
 
     name: str
@@ -145,9 +145,9 @@ class Structure:
         changes: list[tuple[gpflow.Parameter, Normal]] = []
         for kind, kernel in model.kernel.by_kind.items():
             changes += used[kind].priors(kernel) if kind in used else kind.switched_off(kernel)
-        if not self.warp:
+        if model.is_warped and not self.warp:
             changes.append((model.outputs.offset, fixed_at(NO_WARP)))
-        if not self.height_noise:
+        if getattr(model.outputs, "height_noise", None) is not None and not self.height_noise:
             changes.append((model.outputs.height_noise, fixed_at(_LOG_OFF)))
         return changes
 
@@ -191,8 +191,3 @@ class DefaultKernel(gpflow.kernels.Sum):
     @property
     def by_kind(self) -> dict[type[Summand], gpflow.kernels.Kernel]:
         return dict(zip(self._kinds, self.kernels, strict=True))
-
-    @property
-    def lengthscales(self) -> tf.Tensor:
-        """The Matérn's, for TuRBO."""
-        return tf.convert_to_tensor(self.by_kind[MaternSummand].lengthscales)

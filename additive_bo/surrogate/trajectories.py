@@ -10,8 +10,10 @@ from trieste.models.interfaces import TrajectoryFunction, TrajectoryFunctionClas
 from additive_bo.kernels.capabilities import Draws, PriorSampler
 from additive_bo.kernels.draws import prior_sampler
 from additive_bo.models.posterior import Posterior
+from additive_bo.models.twin import Twin
 from additive_bo.ops.runtime.variables import Stored, assign
 from additive_bo.ops.tiling import length, map_rows
+from additive_bo.surrogate.cache import stored_posterior
 from additive_bo.surrogate.sampling import Sampled
 
 _POINTS_PER_TILE = 1024  # over all draws, each of which holds its features for every point
@@ -60,10 +62,15 @@ def evaluate(
 
 
 class Trajectory(TrajectoryFunctionClass):
-    """B draws in the user's units, from [N, B, D] to [N, B, 1]. The first call fixes B."""
+    """B draws in the user's units, from [N, B, D] to [N, B, 1]. The first call fixes B.
+
+    They are of the model as it stood at that call, or at the last `resample`.
+    """
 
     def __init__(self, surrogate: Sampled) -> None:
-        self._surrogate, self._sampler = surrogate, sampler_for(surrogate.posterior)
+        self._surrogate, self._twin = surrogate, Twin(surrogate.posterior.model)
+        self._posterior = stored_posterior(self._twin.model)  # of its factors, only the basis
+        self._sampler = sampler_for(surrogate.posterior._replace(model=self._twin.model))
         self._batch_size = 0
         self._prior: Draws = []  # variables, once there is a batch size
         self._pull: Stored[tf.Tensor] | None = None  # its length follows the data
@@ -74,13 +81,14 @@ class Trajectory(TrajectoryFunctionClass):
             assign(PosteriorDraws(self._prior, self._pull.variables), self._draw())
 
     def _draw(self) -> PosteriorDraws:
-        posterior, rng = self._surrogate.posterior, self._surrogate.rng
-        return draw(posterior, self._sampler, rng, self._batch_size, 1)
+        present, own = self._surrogate.posterior, self._posterior.variables
+        self._twin.follow()
+        assign((own.link, own.factors.basis), (present.link, present.factors.basis))
+        return draw(present, self._sampler, self._surrogate.rng, self._batch_size, 1)
 
     @tf.autograph.experimental.do_not_convert
     def __call__(self, x: tf.Tensor) -> tf.Tensor:
-        posterior = self._surrogate.posterior
-        x = posterior.model.inputs.query(x)
+        x = self._twin.model.inputs.query(x)
         if x.shape.rank != 3 or not (self._batch_size or x.shape[1]):
             raise ValueError(f"x must have shape [N, B, D] with a known B, got {x.shape}")
         if self._pull is None:
@@ -89,6 +97,7 @@ class Trajectory(TrajectoryFunctionClass):
                 prior, pull = self._draw()
                 self._prior = tf.nest.map_structure(partial(tf.Variable, trainable=False), prior)
                 self._pull = Stored(pull)
+        posterior = self._posterior.read()
         size = self._batch_size
         if x.shape[1] not in (None, size):
             raise ValueError(f"this trajectory has batch size {size}, got shape {x.shape}")

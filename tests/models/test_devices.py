@@ -84,3 +84,30 @@ def test_a_gpu_gives_the_cpus_values(name):
             results.append(fit_and_predict(abo.build_model((X, Y), None, name, seed=0), X + 0.1))
     assert np.isfinite(results[1]).all()
     assert_close(*results, 1e-7)
+
+
+@pytest.mark.parametrize(("has_xla", "expected"), [(True, "xla"), (False, "compiled")])
+def test_a_plug_ins_gpu_does_not_get_xla(has_xla, expected, monkeypatch):
+    monkeypatch.setattr(tf.config, "get_visible_devices", lambda kind: ["a GPU"])
+    monkeypatch.setattr(tf.test, "is_built_with_gpu_support", lambda: has_xla)
+    assert current_backend() == expected
+
+
+STUDY_BESIDE_A_GPU = """
+import sys
+import tensorflow as tf
+import additive_bo as abo
+from additive_bo.ops.runtime import graphs
+
+grown, seen, current = [], set(), graphs.current_backend
+tf.config.list_physical_devices = tf.config.get_visible_devices = lambda kind=None: ["a GPU"]
+tf.config.experimental.set_memory_growth = lambda *args: grown.append("trieste" in sys.modules)
+graphs.current_backend = lambda: seen.add(current()) or current()
+study = abo.minimize(lambda p: p["x"] ** 2, {"x": abo.Real(0, 1)}, 6, kernel="matern")
+study.recommend()
+assert grown[0] is False and seen == {"compiled"}, (grown, seen)
+"""
+
+
+def test_a_study_leaves_a_gpu_alone():
+    subprocess.run([sys.executable, "-c", STUDY_BESIDE_A_GPU], check=True)

@@ -66,7 +66,7 @@ def test_a_study_turns_sparse_when_it_grows_large(monkeypatch, rng):
     for _ in range(3):
         trial = study.ask()
         x, y = trial.params.values()
-        model = study._strategy.bayesian.objective(study.asker.history(), 0).model
+        model = study._strategy.bayesian._objective(study.asker.history(), 0).model
         kinds.append((isinstance(model, gpflow.models.SGPR), model.num_data))
         study.tell(trial, (x - 0.3) ** 2 + (y - 0.6) ** 2)
     assert kinds == [(False, 30), (True, 31), (True, 32)]

@@ -156,7 +156,9 @@ def test_growing_data_trace_nothing_and_leave_nothing_behind():
         if len(counts) in (10, 50):
             gc.collect()
             counts[-1] = (counts[-1], len(gc.get_objects()))
-    assert counts[9][0] == counts[49][0] == counts[0]
+    # The search has graphs for the leader, and for a structure that may not lead.
+    assert set(counts[0]) <= set(counts[9][0]) <= set(counts[49][0])
+    assert len(counts[49][0]) <= len(counts[0]) + 3
     assert counts[49][1] - counts[9][1] < 1000
     assert np.min(data.observations) - 5e4 < 1e-3
     alive = weakref.ref(model), weakref.ref(model.model)

@@ -19,7 +19,6 @@ from additive_bo.acquisition.predictors import Predictor
 from additive_bo.acquisition.scores.improvement import unit_improvement
 from additive_bo.acquisition.situation import Situation
 from additive_bo.acquisition.terms import Term
-from additive_bo.models.outputs import marginals_to_user
 from additive_bo.pareto import non_dominated
 
 _LEAST_IMPROVEMENT = 1e-300  # keeps the logarithm finite
@@ -39,9 +38,15 @@ def score(situation: Situation) -> list[Term]:
 
 
 def _moments(objectives: Sequence[Predictor], points: tf.Tensor) -> MeanAndVariance:
-    """[N, M] each, in the user's units."""
-    moments = [marginals_to_user(p.link, *p.latent_moments(points)) for p in objectives]
+    """[N, M] each, in the user's units, but with penalties just above the other results."""
+    moments = [_closed_moments(objective, points) for objective in objectives]
     return tf.concat([m for m, _ in moments], 1), tf.concat([v for _, v in moments], 1)
+
+
+def _closed_moments(objective: Predictor, points: tf.Tensor) -> MeanAndVariance:
+    mean, variance = objective.latent_moments(points)
+    median, slope = objective.link.to_closed(mean)
+    return median, tf.square(slope) * variance
 
 
 def _means(objectives: Sequence[Predictor], points: tf.Tensor) -> tf.Tensor:

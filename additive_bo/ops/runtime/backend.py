@@ -29,6 +29,11 @@ def backend(name: str) -> Iterator[None]:
         _forced.reset(token)
 
 
+def forced_backend() -> str | None:
+    """The one that a surrounding `backend` block has asked for."""
+    return _forced.get()
+
+
 def is_saving() -> bool:
     """Whether the graph being traced is for a SavedModel."""
     return save_context.in_save_context()
@@ -39,4 +44,9 @@ def current_backend() -> str:
     # A call into Python can be neither saved nor compiled, whatever the user asked for.
     if is_saving() or tf.__internal__.get_enclosing_xla_context() is not None:
         return "tensorflow"
-    return _forced.get() or ("xla" if tf.config.get_visible_devices("GPU") else "compiled")
+    return _forced.get() or ("xla" if _has_gpu_with_xla() else "compiled")
+
+
+def _has_gpu_with_xla() -> bool:
+    """A GPU that a plug-in brings, such as Apple's, has neither XLA nor float64."""
+    return bool(tf.config.get_visible_devices("GPU")) and tf.test.is_built_with_gpu_support()

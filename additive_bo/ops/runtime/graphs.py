@@ -106,7 +106,7 @@ def _trace(
     finally:
         arguments.clear()  # the graph keeps `with_inputs`, which must not keep the owner
         # Bijectors remember the tensors that they have seen, and would keep the graph for ever.
-        tfp.bijectors.Bijector._cache.clear()
+        vars(tfp.bijectors.Bijector)["_cache"].clear()
 
 
 def fingerprint(*objects: object) -> Fingerprint:
