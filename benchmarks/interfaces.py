@@ -41,7 +41,9 @@ def black_box(X: np.ndarray) -> np.ndarray:
 def one_loop(name: str, rows: str, inputs: str, batch_size: str, steps: str) -> list[float]:
     """The first suggestion's milliseconds, the mean for a later tell and ask, and peak memory."""
     if name == "study":
-        import additive_bo  # noqa: F401 - the import is timed on its own
+        from additive_bo.strategy.default import load_tensorflow
+
+        load_tensorflow()  # the import is timed on its own
     X = np.random.default_rng(0).random((int(rows), int(inputs)))
     search = OPTIMISERS[name](X, black_box(X), 0, int(batch_size))
     start = time.perf_counter()
