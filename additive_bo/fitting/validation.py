@@ -1,7 +1,4 @@
-"""How well a model predicts recipes that it has not seen. A recipe is a point with its replicates.
-
-To leave out one row while its replicate stays would only measure how well the replicates agree.
-"""
+"""How well a model predicts recipes that it has not seen."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -9,14 +6,14 @@ from typing import NamedTuple
 import gpflow
 import numpy as np
 import tensorflow as tf
-from scipy.spatial import KDTree
 
+from additive_bo.fitting.recipes import recipes_of
 from additive_bo.models.gpr import GPR
+from additive_bo.models.inputs import Inputs
 from additive_bo.models.posterior import Factors, Posterior
 from additive_bo.models.sparse import leverages
 from additive_bo.ops.runtime.graphs import traced
 
-_SAME_RECIPE = 0.005  # of each span: replicates are seldom recorded alike to the last digit
 _SPARSE_ROWS = 5000  # of a sparse model's data, which is plenty for one score
 _MAX_LEVERAGE = 0.999  # a sparse model's error is divided by 1 less this
 _FOLDS, _FEWER_FOLDS, _FEWER_FROM = 10, 5, 200  # the last is a number of rows
@@ -32,17 +29,6 @@ class Validation(NamedTuple):
     recipes: int
 
 
-def recipes_of(X: np.ndarray, spans: np.ndarray) -> np.ndarray:
-    """A number from 0 for each row. A recipe is its first point, and those that lie near that."""
-    points, inverse = np.unique(X / spans, axis=0, return_inverse=True)
-    tree, first = KDTree(points), np.full(len(points), -1)
-    for i, point in enumerate(points):
-        if first[i] < 0:
-            near = np.array(tree.query_ball_point(point, _SAME_RECIPE, p=np.inf))
-            first[near[first[near] < 0]] = i
-    return np.unique(first, return_inverse=True)[1][inverse.ravel()]
-
-
 def r2(Y: np.ndarray, predictions: np.ndarray) -> float:
     """In any units. It is 0 for constant results, and -∞ for predictions that are not finite."""
     if not np.ptp(Y):
@@ -52,17 +38,17 @@ def r2(Y: np.ndarray, predictions: np.ndarray) -> float:
     return -np.inf if np.isnan(score) else float(score)
 
 
-def without_refitting(posterior: Posterior, spans: np.ndarray) -> Validation:
+def without_refitting(posterior: Posterior, inputs: Inputs) -> Validation:
     """Each recipe is left out in turn, in closed form. The parameters have seen it, though."""
     X, Y = (np.asarray(array) for array in posterior.model.data)
     is_exact = isinstance(posterior.model, gpflow.models.GPR)
     if is_exact:
-        recipes = recipes_of(X, spans)
+        recipes = recipes_of(X, inputs)
         misses = _exact_misses(posterior, recipes)
     else:
         exact = np.unique(X, axis=0, return_inverse=True)[1].ravel()
         kept = exact % -(-len(X) // _SPARSE_ROWS) == 0  # whole recipes, spread over the inputs
-        X, Y, recipes = X[kept], Y[kept], recipes_of(X[kept], spans)
+        X, Y, recipes = X[kept], Y[kept], recipes_of(X[kept], inputs)
         misses = _sparse_misses(posterior, X, Y, recipes)
     latent = posterior.link.to_latent(tf.constant(Y)) - misses.astype(Y.dtype)
     return Validation(r2(Y, np.asarray(posterior.link.to_user(latent)[0])), recipes.max() + 1)
@@ -104,7 +90,7 @@ def _factors(model: GPR, X: tf.Tensor, Y: tf.Tensor) -> Factors:
 def with_refitting(model: GPR, refit: Refit, rng: np.random.Generator) -> float:
     """The R² over folds of recipes, each predicted by a fit from scratch. This spoils the model."""
     X, Y = (array.numpy() for array in model.data)
-    recipes = recipes_of(X, model.inputs.spans)
+    recipes = recipes_of(X, model.inputs)
     if not recipes.any():
         return 0.0
     count = _FOLDS if len(X) < _FEWER_FROM else _FEWER_FOLDS

@@ -34,7 +34,7 @@ def validate(posterior: Posterior, seed: int) -> Validation | None:
         return None
     X = np.asarray(model.data[0])
     inputs = model.inputs if isinstance(model, ScaledModel) else Inputs(X, None)
-    score, recipes = without_refitting(posterior, inputs.spans)
+    score, recipes = without_refitting(posterior, inputs)
     is_small = recipes <= _REFIT_UP_TO_RECIPES and len(X) <= _REFIT_UP_TO_ROWS
     if is_small and model.trainable_parameters:
         exact = _as_exact(copy.deepcopy(model), inputs)

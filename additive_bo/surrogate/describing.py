@@ -35,7 +35,7 @@ def fit_to_describe(model: GPR, rng: np.random.Generator) -> None:
     for contender, handicap in contenders:
         fit = contest.fits[contender.name]
         fit.parameters.write(fit.vector)
-        score, _ = without_refitting(conditioned(model), model.inputs.spans)
+        score, _ = without_refitting(conditioned(model), model.inputs)
         errors[contender.name] = handicap * (1 - score)
     chosen = contest.fits[min(errors, key=errors.__getitem__)]
     chosen.parameters.write(chosen.vector)

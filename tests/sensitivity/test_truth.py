@@ -11,8 +11,10 @@ from matplotlib import pyplot
 from trieste.space import Box
 
 import additive_bo as abo
-from additive_bo.fitting.validation import recipes_of, without_refitting
+from additive_bo.fitting.recipes import recipes_of
+from additive_bo.fitting.validation import without_refitting
 from additive_bo.models.conditioning import posterior_of
+from additive_bo.models.inputs import Inputs
 from benchmarks.trust import noise_score
 from tests.problems import wavy
 
@@ -90,6 +92,21 @@ def test_noise_is_not_trusted(points, inputs, replicates):
     assert max(noise_score(points, inputs, replicates, seed) for seed in range(2)) < 0.3
 
 
+@pytest.mark.parametrize(("dosing_error", "days"), [(0.01, [1, 1, 1]), (0.0, [1, 2])])
+def test_noise_is_not_trusted_if_replicates_differ_a_little(dosing_error, days, rng):
+    table = pd.DataFrame(rng.random((15, 3)), columns=["a", "b", "value"])
+    table = pd.concat([table.assign(day=day) for day in days])
+    table[["a", "b", "value"]] += dosing_error * rng.normal(size=(len(table), 3))
+    study = abo.Study({"a": CUBE["x"], "b": CUBE["x"], "day": abo.Categorical([1, 2])}, seed=0)
+    study.add(table)
+    assert "too little to trust" in str(study.explain())
+
+
+def test_the_cells_of_a_factorial_design_are_recipes():
+    X = np.stack(np.meshgrid(range(10), range(4), range(2)), -1).reshape(-1, 3).astype(float)
+    assert recipes_of(X, Inputs(X, None)).max() + 1 == 80
+
+
 def test_noise_is_not_trusted_in_a_fitted_gpflow_model(rng):
     X, Y = np.tile(rng.random((12, 4)), (2, 1)), np.tile(rng.normal(size=(12, 1)), (2, 1))
     data = X + 1e-3 * rng.normal(size=X.shape), Y + 0.05 * rng.normal(size=Y.shape)
@@ -104,12 +121,12 @@ def test_leaving_out_recipes_in_closed_form_equals_conditioning_on_the_rest(buil
     X = wavy(9)[0][rng.integers(9, size=20)]
     Y = np.sin(4 * X[:, :1]) + 0.3 * rng.normal(size=(20, 1))
     model, misses = build((X, Y), kernel="matern", noise_variance=0.1), []
-    recipes = recipes_of(X, np.ones(3))
+    recipes = recipes_of(X, model.inputs)
     for recipe in set(recipes):
         out = recipes == recipe
         rest = gpflow.models.GPR((X[~out], Y[~out]), model.kernel, model.mean_function, 0.1)
         misses += list(rest.predict_f(X[out])[0] - Y[out])
-    score, count = without_refitting(posterior_of(model), np.ones(3))
+    score, count = without_refitting(posterior_of(model), model.inputs)
     assert count == len(np.unique(X, axis=0))
     assert score == pytest.approx(1 - np.mean(np.square(misses)) / Y.var(), abs=1e-3)
 
