@@ -34,5 +34,14 @@ def _identify_in_table(space: Space, table: Table, rows: list[Params]) -> None:
                 miss = np.where(exact == written, 0.0, np.inf)
             left, distances = left[miss <= 1], np.maximum(distances, miss)[miss <= 1]
         _, distinct = np.unique(candidates[left], axis=0, return_index=True)
-        if (match := clear_match(distances[distinct])) is not None:
-            rows[i] |= {name: values[left[distinct[match]]] for name, values in table.items()}
+        if (match := clear_match(distances[distinct])) is None:
+            continue
+        position = left[distinct[match]]
+        if not _is_a_blank(points[i], candidates[position]):
+            rows[i] |= {name: values[position] for name, values in table.items()}
+
+
+def _is_a_blank(written: np.ndarray, candidate: np.ndarray) -> bool:
+    """A zero means "none of it", unless other cells show that the row has been rounded."""
+    rounded = ~np.isclose(written, candidate, rtol=1e-6, atol=1e-15)
+    return bool(rounded.any() and not written[rounded].any())

@@ -11,7 +11,7 @@ from additive_bo import checks
 from additive_bo.space.constraints import Constraint, Linear, Nonlinear, Predicate
 from additive_bo.space.discrete import Choice
 from additive_bo.space.parameters import KINDS, Column, Parameter, Params, Value, finite_number
-from additive_bo.space.written import half_unit
+from additive_bo.space.written import MAX_ROUNDING, half_unit
 
 MAX_INPUTS = 1000
 MAX_BATCH_SIZE = 1000  # points that may be asked for at once
@@ -201,14 +201,17 @@ class Space:
         return np.abs(self.linear[0]) @ self.spans
 
     def _met_linear_before_rounding(self, points: np.ndarray) -> np.ndarray:
-        """An equality need only hold roughly, and an inequality to the digits that are written."""
+        """Each must hold to the digits that are written, or else an equality roughly."""
         (matrix, limits), excess = self.linear, self._excess(points)
         exact = excess <= np.maximum(LINEAR_TOLERANCE * self._linear_ranges, self.tolerance)
-        rough = excess <= _RECORDED_TOLERANCE * self._linear_ranges
-        for row, c in np.argwhere(rough & ~exact & (limits[:, 0] < limits[:, 1])):
+        is_equality = limits[:, 0] == limits[:, 1]
+        rough = _RECORDED_TOLERANCE * self._linear_ranges
+        met = exact | (is_equality & (excess <= rough))
+        near = excess <= np.where(is_equality, MAX_ROUNDING * self._linear_ranges, rough)
+        for row, c in np.argwhere(near & ~met):
             rounding = min(map(half_unit, points[row, matrix[c] != 0]))
-            rough[row, c] = excess[row, c] < 0.99 * rounding * np.abs(matrix[c]).sum()
-        return np.all(exact | rough, 1)
+            met[row, c] = excess[row, c] < 0.99 * rounding * np.abs(matrix[c]).sum()
+        return np.all(met, 1)
 
     @cached_property
     def _limits(self) -> np.ndarray:

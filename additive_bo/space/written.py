@@ -11,9 +11,9 @@ _READ_AS_EMPTY = {
     *("<NA>", "N/A", "NA", "NULL", "NaN", "None", "n/a", "nan", "null"),
 }
 _SINGLE_PRECISION = 2e-7  # relative: the least that any table or file is trusted to keep
-# Nobody rounds a number that is this short, so a run at 100 is never taken for one at 99.5.
+# Nobody rounds so short a number to a whole one or to one digit: a run at 100 is not one at 99.5.
 _SHORT_DIGITS = 4
-_MAX_ROUNDING = 0.01  # of the span: "1" is not 0.6, although that rounds to it
+MAX_ROUNDING = 0.01  # of the span: "1" is not 0.6, although that rounds to it
 _CLEAR_LEAD = 3  # a match must be so many times nearer than the next
 
 
@@ -41,11 +41,12 @@ def misses(written: float, exact: np.ndarray, span: float) -> np.ndarray:
     """How far a number is from each of some `exact` ones. Up to 1, rounding explains that."""
     size = np.maximum(np.abs(exact), np.finfo(float).tiny)
     # Arithmetic leaves 5e-17 where it means 0, and fine grids lie far from 0.
-    floor = np.clip(_SINGLE_PRECISION * size, 1e-15 * span, _MAX_ROUNDING * span or math.inf)
-    gaps, rounding = np.abs(exact - written), min(half_unit(written), _MAX_ROUNDING * span)
+    floor = np.clip(_SINGLE_PRECISION * size, 1e-15 * span, MAX_ROUNDING * span or math.inf)
+    gaps, rounding = np.abs(exact - written), min(half_unit(written), MAX_ROUNDING * span)
     tolerance = floor.copy()
+    has_decimals = written % 1 != 0 and written != float(f"{written:.1g}")
     for i in np.flatnonzero(gaps <= rounding + floor):
-        if abs(float(f"{exact[i]:.{_SHORT_DIGITS}g}") - exact[i]) > floor[i]:
+        if has_decimals or abs(float(f"{exact[i]:.{_SHORT_DIGITS}g}") - exact[i]) > floor[i]:
             tolerance[i] += rounding
     with np.errstate(over="ignore"):
         return gaps / tolerance

@@ -14,14 +14,23 @@ from additive_bo.study.cells import check_header, read_rows
 MAX_CANDIDATES = 200_000
 
 _UNNAMED = re.compile(r"Unnamed: [\d.]+|")  # pandas' label for a column without one
-_ROW_NUMBERS = {"#", "entry", "id", "index", "level_0", "no", "no.", "number", "row", "run"}
-_TOTALS = {"average", "grand total", "mean", "sum", "total", "totals"}
-_NUMBER = r"[-+−]?(?:\d[\d.,'’\s]*|[.,]\d+)(?:[eE][-+]?\d+)?"
-_UNIT = (
-    r"%|‰|[°º]\s?[CF]?|℃|K|(?:mol|wt|vol)\s?%|eq(?:uiv)?\.?|[kcmµμun]?(?:M|g|L|l|m|s|mol|Pa|V|W|Hz)"
-    r"|min|h|hrs?|bar|atm|psi|rpm|ppm|[$€£¥]"
+_COUNTERS = {"no", "no.", "number"}  # these may name a factor too, unless they count the rows
+_ROW_NAMES = re.compile(
+    r"#|id|index|level_0|(?:entry|exp|experiment|row|run|trial)[ ._]*(?:#|id|no\.?|number|order)?"
+    r"|(?:sample|std|test)[ ._]*(?:#|id|no\.?|order)"
 )
-_QUANTITY = re.compile(rf"[<>~≈≤≥$€£¥]?\s?{_NUMBER}\s?(?:{_UNIT})?|\({_NUMBER}\)|'{_NUMBER}")
+_TOTALS = {"average", "grand total", "mean", "sum", "total", "totals"}
+_NUMBER = r"[-+−–]?(?:\d[\d.,'’\s]*|[.,]\d+)(?:[eE][-+]?\d+)?"
+_UNIT = (
+    r"%|‰|[°º]\s?[CF]?|℃|K|(?<=\d\d)C|(?:mol|wt|vol)\s?%|eq(?:uiv)?\.?|atm|psi|rpm|ppm|[$€£¥]"
+    r"|[GMkcmµμun]?(?:M|g|L|l|m|s|mol|Pa|bar|V|W|Hz)|[Mkmµμun][AJN]"
+    r"|sec|mins?|h|hrs?|(?:second|minute|hour|day|week)s?"
+)
+_QUANTITY = re.compile(
+    rf"[<>~≈≤≥$€£¥]?\s?{_NUMBER}\s?(?:(?:{_UNIT})(?:/(?:{_UNIT}))?)?|\({_NUMBER}\)|'{_NUMBER}"
+)
+_NUMBER_AND_WORD = re.compile(rf"{_NUMBER}\s(\D\S*)")
+_SHEET_ERROR = re.compile(r"#(?:REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!|##+)")
 _IF_LABELS = "or make it a pandas category if these are labels"
 
 
@@ -76,9 +85,34 @@ def _check_layout(table: pd.DataFrame) -> None:
             "the file with header=None and names=[...]"
         )
     for label in numeric:
-        counts = len(table) > 2 and bool(np.all(np.diff(table[label]) == 1))
-        if counts and loose(label) in _ROW_NUMBERS and len(labels) > 1:
+        if len(labels) > 1 and _numbers_the_rows(loose(label), table[label]):
             raise ValueError(f"the column {label!r} numbers the rows: drop it, or else rename it")
+    if any(index.names) and not set(index.names) <= set(labels) and index.has_duplicates:
+        raise ValueError(
+            f"the index {index.names} repeats its values, as a factor does: call reset_index() to "
+            "search it, or else reset_index(drop=True)"
+        )
+    if len(labels) == 1 and not isinstance(table.iloc[:, 0].dtype, pd.CategoricalDtype):
+        _check_split(labels[0], table.iloc[:, 0].astype(str))
+
+
+def _numbers_the_rows(name: str, column: pd.Series) -> bool:
+    if len(column) < 3 or not column.is_unique or not _is_an_index(column):
+        return False
+    is_counter = name in _COUNTERS and column.max() - column.min() == len(column) - 1
+    return is_counter or bool(_ROW_NAMES.fullmatch(name))
+
+
+def _check_split(label: str, cells: pd.Series) -> None:
+    """Refuse a lone column whose name and cells all have equally many parts, some numbers."""
+    for separator, name in [(",", "commas"), (r"\s+", "spaces")]:
+        count = len(re.split(separator, label))
+        parts = [re.split(separator, str(cell).strip()) for cell in cells]
+        if count > 1 and all(len(p) == count and any(map(_is_plain_number, p)) for p in parts):
+            raise ValueError(
+                f"the column {label!r} is several, separated by {name}: read the file with "
+                f"sep={separator!r}, {_IF_LABELS}"
+            )
 
 
 def _parameter(name: str, column: pd.Series) -> Parameter:
@@ -92,6 +126,11 @@ def _parameter(name: str, column: pd.Series) -> Parameter:
                 f"row {values.index[np.isinf(values)][0]}, column {name!r} is infinite"
             )
         return kind(values.min(), values.max())
+    if len(values) < len(column):
+        raise ValueError(
+            f"row {column.index[column.isna()].tolist()[0]!r}, column {name!r} is empty: fill it "
+            "in, or drop the row. If it says None or NA, read the file with keep_default_na=False"
+        )
     cells = [cell.strip() if isinstance(cell, str) else cell for cell in values.tolist()]
     first_rows: dict[str, tuple[object, Value]] = {}
     for row, cell in zip(values.index.tolist(), cells, strict=True):
@@ -115,6 +154,8 @@ def _check_levels(name: str, levels: list[tuple[object, Value]], last_row: objec
         where, text = f"row {row!r}, column {name!r}", loose(str(cell))
         if not text:
             raise ValueError(f"{where} is empty: fill it in, or drop the row")
+        if _SHEET_ERROR.fullmatch(str(cell)):
+            raise ValueError(f"{where} has the spreadsheet's error {cell!r}: mend that cell")
         if text == loose(name) and len(levels) > 1:
             raise ValueError(
                 f"{where} repeats the header: drop that row, or give the file a header"
@@ -128,6 +169,9 @@ def _check_levels(name: str, levels: list[tuple[object, Value]], last_row: objec
             )
     # As categories, quantities would silently lose their order.
     others = [(row, cell) for row, cell in levels if not _QUANTITY.fullmatch(str(cell))]
+    words = {(match := _NUMBER_AND_WORD.fullmatch(str(cell))) and match[1] for _, cell in levels}
+    if len(levels) > 1 and len(words) == 1 and None not in words:  # one unit, whatever it is
+        others = []
     if len(levels) - len(others) >= min(len(others), 2) and len(others) < len(levels):
         with_units = [(row, cell) for row, cell in levels if not _is_plain_number(cell)]
         row, cell = (others or with_units or levels)[0]
