@@ -20,6 +20,10 @@ from additive_bo.study.storage import FilePath, Settings, Storage
 from additive_bo.study.trial import Outcome, Trial
 
 MAX_TRIALS = 100_000
+_NEW_CONSTRAINT = (
+    "To bring in another, give the table from to_dataframe() a column for it, and add that to a "
+    "new study with the names of all the constraints"
+)
 
 
 class Ledger:
@@ -91,7 +95,10 @@ class Ledger:
         return reading.in_order(self.labels(reading.labels))
 
     def labels(self, otherwise: Sequence[str]) -> list[str]:
-        """The labels of the objectives. If there are none yet, these are taken."""
+        """The labels of the objectives. If there are none yet, these are taken.
+
+        Ask within the `transaction` that writes their result, so that a refused one leaves none.
+        """
         if len(set(otherwise)) < len(otherwise):
             raise ValueError(f"the labels of the objectives must differ, got {list(otherwise)}")
         with self.transaction():
@@ -114,9 +121,8 @@ class Ledger:
 
     def tell(self, trial: Trial | int, reading: Reading) -> Trial:
         """Give a pending trial its result, or a partial result some of what it lacks."""
-        reading = self.ordered(reading)
         with self.transaction():
-            stored = self._find(trial)
+            stored, reading = self._find(trial, bool(reading.constraints)), self.ordered(reading)
             if stored.state == "complete" and not stored.has_all(self._measured or ()):
                 reading = reading.completing(stored)
             else:
@@ -172,7 +178,7 @@ class Ledger:
     def rewrite(self, numbers: Sequence[int], outcome: Outcome) -> list[Trial]:
         return self._write([replace(self._trials[number], **outcome) for number in numbers])
 
-    def _find(self, trial: Trial | int) -> Trial:
+    def _find(self, trial: Trial | int, has_constraints: bool = False) -> Trial:
         number = trial.number if isinstance(trial, Trial) else checks.count("trial", trial, 0)
         if number not in self._trials:
             raise ValueError(f"this study has no trial {number}")
@@ -181,9 +187,10 @@ class Ledger:
         if isinstance(trial, Trial) and any(
             trial.params.get(name, value) != value for name, value in stored.params.items()
         ):
+            result = "value, constraints" if has_constraints else "value"
             raise ValueError(
                 f"trial {number} of this study has the params {stored.params}, not {trial.params}. "
-                "If those were run in its place, call study.add(trial.params, value) and "
+                f"If those were run in its place, call study.add(trial.params, {result}) and "
                 f"study.fail({number}, avoid=False)"
             )
         return stored
@@ -193,10 +200,10 @@ class Ledger:
             return
         if set(self._measured) != set(trial.constraints):
             lacks_some = set(trial.constraints) < set(self._measured)
-            advice = ". Give None for one that was not measured" if lacks_some else ""
+            advice = "Give None for one that was not measured" if lacks_some else _NEW_CONSTRAINT
             raise ValueError(
                 f"every result must have the constraints {sorted(self._measured)}, "
-                f"got {sorted(trial.constraints)}{advice}"
+                f"got {sorted(trial.constraints)}. {advice}"
             )
 
     def _write(self, trials: list[Trial]) -> list[Trial]:

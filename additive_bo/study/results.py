@@ -3,12 +3,14 @@
 import math
 import reprlib
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
 from additive_bo import checks
+from additive_bo.space.choices import loose
 from additive_bo.study.trial import Measured, Outcome, Result, Told, Trial, failure
 
 
@@ -25,12 +27,13 @@ class Reading:
 
     def in_order(self, labels: Sequence[str]) -> Self:
         """With its values in the order of these labels."""
-        if self.labels is None or sorted(self.labels) != sorted(labels):
+        positions = positions_of(labels, self.labels or ())
+        if positions is None:
             raise ValueError(
                 f"the objectives have had the labels {list(labels)}, got {list(self.labels or ())}."
                 " Use those, or give a list"
             )
-        return replace(self, values=tuple(self.values[self.labels.index(n)] for n in labels))
+        return replace(self, values=tuple(self.values[i] for i in positions))
 
     def completing(self, trial: Trial) -> Self:
         """Together with what a partial result already holds, which it must not contradict."""
@@ -60,6 +63,15 @@ class Reading:
         return {**failure(reason), "constraints": {**measured}}
 
 
+def positions_of(wanted: Sequence[str], labels: Sequence[str]) -> list[int] | None:
+    """Where each wanted label stands, whatever its case. None unless the two sets are the same."""
+    for normal in (str, loose):
+        found = [normal(label) for label in labels]
+        if sorted(found) == sorted(set(map(normal, wanted))):
+            return [found.index(normal(label)) for label in wanted]
+    return None
+
+
 def read(told: Told, objectives: int, constraints: Mapping[str, Measured] | None = None) -> Reading:
     """Check a result. The TypeError or ValueError for an odd one shows what it was."""
     if isinstance(told, Result) and constraints is not None:
@@ -70,12 +82,26 @@ def read(told: Told, objectives: int, constraints: Mapping[str, Measured] | None
     values = tuple(_measured("a result", entry) for entry in _entries(value))
     labels = _labels(value) if objectives > 1 else None
     if len(values) != objectives:
-        if not values or all(v is not None and math.isfinite(v) for v in values):
+        if not values or any(v is not None and math.isfinite(v) for v in values):
             raise ValueError(f"the study has {objectives} objective(s), got the value {value!r}")
         # One NaN or infinity will do to say that an evaluation has failed.
         infinite = [v for v in values if v is not None and math.isinf(v)]
         values, labels = (infinite[0] if infinite else None,) * objectives, None
     return Reading(values, _read_constraints(limits), labels)
+
+
+def salvage(told: Told, objectives: int) -> Reading | None:
+    """Of a result that `read` refuses, the value and those constraints that are numbers."""
+    if not isinstance(told, Result) or not isinstance(told.constraints, Mapping):
+        return None
+    try:
+        reading = read(told.value, objectives, dict.fromkeys(told.constraints))
+    except (TypeError, ValueError):
+        return None
+    for name, value in told.constraints.items():
+        with suppress(TypeError):
+            reading.constraints.update(_read_constraints({name: value}))
+    return reading
 
 
 def _read_constraints(constraints: object) -> dict[str, Measured]:
@@ -112,12 +138,14 @@ def _entries(value: Any) -> list[object]:
         return [entry for item in value for entry in _entries(item)]
     if hasattr(value, "columns"):
         return list(value.to_numpy(object).flat)
+    if hasattr(value, "detach"):  # NumPy cannot read a PyTorch loss that still has its gradient
+        return _entries(value.tolist())
     return list(np.asanyarray(value).flat) if np.ndim(value) else [value]
 
 
 def _measured(what: str, entry: object) -> Measured:
     try:
         number = checks.number(entry)
-    except (TypeError, ValueError, OverflowError) as error:
+    except Exception as error:  # the entry's own conversion may raise anything
         raise TypeError(f"{what} must hold numbers, got {reprlib.repr(entry)}: {error}") from None
     return None if math.isnan(number) else number

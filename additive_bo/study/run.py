@@ -22,6 +22,7 @@ type Callback = Callable[[Study, Trial], object]  # a true result stops the run
 # If so many trials fail before any succeeds, the objective is broken, not unlucky.
 _PATIENCE = 10
 _PATIENCE_WITH_ODD_RESULTS = 3  # these cost whole evaluations, and are seldom bad luck
+_WARN_FROM = 3  # in a call that is too short to run out of patience
 _GRACE = 5.0  # seconds for evaluations that are under way when a run is stopped
 
 
@@ -45,7 +46,7 @@ class Run:
         self.running: dict[int, futures.Future | None] = {}
         self.failures: dict[int, BaseException] = {}  # by trial, until one succeeds
         self.odd_results = 0
-        self.succeeded = self.stopping = self.warned = False
+        self.succeeded = self.stopping = self.interrupted = self.warned = False
         self.notice: str | None = None
 
     def until(self, deadline: float, workers: int) -> None:
@@ -64,13 +65,17 @@ class Run:
                     if future and future.done():
                         self._report(self._record(number, future))
         except KeyboardInterrupt:
-            ending = "Interrupted: the finished trials are kept."
+            self.interrupted, ending = True, "Interrupted: the finished trials are kept."
         except futures.BrokenExecutor as error:
             ending = f"Stopped, because the executor broke: {error}"
         else:
             if self.failures and not self.had_results:
                 raise next(iter(self.failures.values()))
-            return
+            if len(self.failures) < _WARN_FROM:
+                return
+            ending = (
+                f"Every trial has failed, the first with {next(iter(self.failures.values()))!r}"
+            )
         finally:
             self._settle()
         warnings.warn(ending, stacklevel=3)
@@ -86,8 +91,7 @@ class Run:
             try:
                 trial = self.study.asker.for_minimize()
             except SpaceExhaustedError as error:
-                self._stop_exhausted(error)
-                return
+                return self._start() if self.doubts.widen() else self._stop_exhausted(error)
         self.running[trial.number] = None
         params = copy.deepcopy(trial.params)
         self.running[trial.number] = executors.submit(self.executor, self.objective, params)
@@ -107,25 +111,27 @@ class Run:
             try:
                 trial = self._tell(number, future.result())
             except (TypeError, ValueError) as odd:
-                error, self.odd_results = odd, self.odd_results + 1
-                reason = f"it returned {future.result()!r:.1000}, and {odd}"
-                trial = self.study.ledger.keep(number, failure(reason))
-                self._warn_once(f"Trial {number} has failed: {reason}")
+                error, trial = odd, self._keep_odd(number, future.result(), odd)
         else:
-            blamed = not executors.is_blameless(error)
+            # Ctrl-C also kills the programs that an objective has started.
+            blamed = not (self.interrupted or executors.is_blameless(error))
             trial = self.study.ledger.keep(number, failure(accidents.describe(error), blamed))
         self.running.pop(number, None)
         self.study.ledger.forgive(self.doubts.finished(trial))
-        if trial.state == "complete":
+        is_complete = trial.state == "complete"
+        if is_complete and error is None:
             self.succeeded, self.failures = True, {}
-        elif trial.avoid and not self.succeeded and (error or not self.had_results):
+        elif (
+            (is_complete or trial.avoid) and not self.succeeded and (error or not self.had_results)
+        ):
             self.failures[number] = error or ValueError(f"every trial has failed: {trial.reason}")
         return trial
 
     def _tell(self, number: int, told: Told) -> Trial:
         ledger = self.study.ledger
         reading = ledger.ordered(results.read(told, len(self.study.directions)))
-        outcome, known = reading.outcome(), ledger.constraint_names()
+        outcome = failure(f"{accidents.RETURNED} None") if told is None else reading.outcome()
+        known = ledger.constraint_names()
         try:
             trial = ledger.keep(number, outcome)
         except StorageError as error:
@@ -137,6 +143,18 @@ class Run:
                 f"have {known}. A trial that lacks one cannot be the best."
             )
         return trial
+
+    def _keep_odd(self, number: int, told: Told, error: Exception) -> Trial:
+        """A failure; or a partial result, if only some constraints are odd."""
+        self.odd_results += 1
+        ledger, reason = self.study.ledger, f"{accidents.RETURNED} {told!r:.1000}, and {error}"
+        outcome = failure(reason)
+        if reading := results.salvage(told, len(self.study.directions)):
+            with suppress(ValueError):  # its labels are odd too
+                outcome = ledger.ordered(reading).outcome()
+        fate = "has failed" if outcome["state"] == "failed" else "is a partial result"
+        self._warn_once(f"Trial {number} {fate}: {reason}")
+        return ledger.keep(number, outcome)
 
     def _warn_once(self, message: str) -> None:
         """At the next report, when the result is safe even if warnings are errors."""

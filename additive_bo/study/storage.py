@@ -167,7 +167,10 @@ class Storage:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """Keep other writers out, then commit all or nothing."""
+        """Keep other writers out, then commit all or nothing. An inner one joins the outer."""
+        if self._connection.in_transaction:
+            yield
+            return
         with self._errors(), self._connection:
             self._connection.execute("BEGIN IMMEDIATE")
             self._migrate()

@@ -159,15 +159,17 @@ class Study:
             self.ledger.check_room(len(params))
             columns = None if value is _NO_VALUE else as_names("value", value)
             limits = None if constraints is None else as_names("constraints", constraints)
-            entries = read_results(params, self.space, self.ledger, objectives, columns, limits)
-            return self.ledger.add(entries)
+            with self.ledger.transaction():
+                entries = read_results(params, self.space, self.ledger, objectives, columns, limits)
+                return self.ledger.add(entries)
         if not isinstance(row := as_mapping(params), Mapping):
             raise TypeError(f"params must be a dict or a DataFrame, got {type(params)}")
         if value is _NO_VALUE:
             raise TypeError("add needs a value for these params")
         parsed, measured = self.space.parse(row), cast(Mapping[str, Measured] | None, constraints)
-        reading = self.ledger.ordered(read(value, objectives, measured))
-        return self.ledger.add([(parsed, reading.outcome())])[0]
+        with self.ledger.transaction():
+            reading = self.ledger.ordered(read(value, objectives, measured))
+            return self.ledger.add([(parsed, reading.outcome())])[0]
 
     @property
     def trials(self) -> list[Trial]:

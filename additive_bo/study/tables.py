@@ -8,13 +8,14 @@ from typing import NamedTuple, get_args
 import pandas as pd
 
 from additive_bo import checks
+from additive_bo.space.choices import loose
 from additive_bo.space.parameters import Params, Value
 from additive_bo.space.space import Space
 from additive_bo.space.written import as_read
 from additive_bo.study import export
 from additive_bo.study.cells import check_header, find, read_rows
 from additive_bo.study.ledger import Ledger
-from additive_bo.study.results import Reading
+from additive_bo.study.results import Reading, positions_of
 from additive_bo.study.trial import Measured, Outcome, State, failure
 
 _STATES = get_args(State.__value__)
@@ -48,7 +49,7 @@ def read_results(
     if constraint_columns is not None:
         constraints = _named_constraints(table, [*space.names, *values], constraint_columns)
     else:
-        constraints = _own_constraints(table, space, ledger, values, record)
+        constraints = _own_constraints(table, space, ledger, values)
 
     parsers: dict[str, Callable[[object], Value]] = {}
     for name in (*values, *constraints):
@@ -62,8 +63,7 @@ def read_results(
 
     # Named columns come in the user's order, unless the same names have had another.
     if value_columns is not None and objectives > 1:
-        known = ledger.labels(values)
-        values = known if sorted(known) == sorted(values) else values
+        values = _in_order(values, ledger.labels(values))
     entries = []
     for number, row in zip(table.index, rows, strict=True):
         measured = {name: row[label] for label, name in constraints.items()}
@@ -74,6 +74,18 @@ def read_results(
             )
         entries.append(({name: row[name] for name in space.names}, _outcome(reading, row, record)))
     return entries
+
+
+def _in_order(columns: Sequence[str], known: Sequence[str]) -> Sequence[str]:
+    if (positions := positions_of(known, columns)) is not None:
+        return [columns[i] for i in positions]
+    for column, label in zip(columns, known, strict=True):
+        if loose(column) != loose(label) and loose(column) in map(loose, known):
+            raise ValueError(
+                f"the objectives have had the labels {list(known)}, got {list(columns)}: "
+                "name the columns in that order"
+            )
+    return columns
 
 
 def _measured(cell: object) -> Measured:
@@ -122,23 +134,18 @@ def _named_constraints(
 
 
 def _own_constraints(
-    table: pd.DataFrame, space: Space, ledger: Ledger, values: Sequence[str], record: _Record | None
+    table: pd.DataFrame, space: Space, ledger: Ledger, values: Sequence[str]
 ) -> dict[str, str]:
     """When none are named. To pass over a constraint would make a violation the best trial."""
     marked = table.attrs.get(export.CONSTRAINTS)
-    if marked is not None:
-        return {c: name for c, name in marked.items() if c in table.columns and c not in values}
-    known = _named_constraints(table, [*space.names, *values], ledger.constraint_names() or [])
-    if record is None:
-        return known
-    # A file keeps no `attrs`. Constraints stand between the values and the state, but so may a
-    # column that someone has inserted.
-    exported = export.value_labels(len(values), space.names)
-    after_values = [i for label in exported if (i := find(table, label)) is not None]
-    between = table.iloc[:, max(after_values, default=-1) + 1 : find(table, record.state)]
-    labels = [str(label) for label in between.select_dtypes("number").columns]
-    labels = [label for label in labels if label not in (*values, *space.names)]
-    if after_values and set(labels) - set(known):
+    if marked is None:  # a file keeps no `attrs`
+        known = _named_constraints(table, [*space.names, *values], ledger.constraint_names() or [])
+    else:
+        known = {c: name for c, name in marked.items() if c in table.columns and c not in values}
+        if set(marked) <= set(table.columns):
+            return known
+    labels = _possible_constraints(table, space, values)
+    if set(labels) - set(known):
         clashes = {export.PREFIX + name: name for name in (*space.names, *values)}
         raise ValueError(
             f"the columns {labels} stand where a study exports its measured constraints: pass "
@@ -146,3 +153,41 @@ def _own_constraints(
             "are, or else constraints=[]"
         )
     return known
+
+
+def _possible_constraints(table: pd.DataFrame, space: Space, values: Sequence[str]) -> list[str]:
+    """In a table that was exported, and perhaps edited, the unexplained columns with numbers.
+
+    Constraints stand between the values and the state, unless the columns have been rearranged.
+    """
+    labels = [str(label) for label in table.columns]
+    names = [label.replace(export.PREFIX, "") for label in labels]
+    states = [
+        i
+        for i, name in enumerate(names)
+        if name == "state" and labels[i] not in space.names and table.iloc[:, i].isin(_STATES).any()
+    ]
+    if not states:
+        return []
+    exported = export.value_labels(len(values), space.names)
+    params, results, named = (
+        [i for name in group if (i := find(table, name)) is not None]
+        for group in (space.names, exported, values)
+    )
+    last = max([*params, *(results or named)], default=-1)
+    if last < states[-1]:
+        suspects = list(range(last + 1, states[-1]))
+    else:
+        own = ("number", "reason", "avoid")
+        suspects = [i for i, n in enumerate(names) if n not in own and not n.startswith("Unnamed")]
+    return [
+        labels[i]
+        for i in suspects
+        if i not in (*params, *results, *named) and _may_be_measured(table.iloc[:, i])
+    ]
+
+
+def _may_be_measured(column: pd.Series) -> bool:
+    """Whether it is empty, or has a number, even as text."""
+    cells = [cell for cell in map(as_read, column.dropna()) if cell is not None]
+    return not cells or any(isinstance(cell, float) for cell in cells)

@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from urllib.error import URLError
 
 import pandas as pd
 import pytest
@@ -45,7 +46,16 @@ def test_a_result_without_its_constraints_is_kept_but_is_not_the_best():
     assert [t.value for t in study.trials] == [1, 0, 2] and study.best_value == 1
 
 
-@pytest.mark.filterwarnings("ignore:Trial 0 has failed")
+def test_a_value_outlives_an_odd_constraint():
+    values = [abo.Result(1.0, {"c": -1, "d": -1}), abo.Result(0.0, {"c": "n.d.", "d": -2})]
+    with pytest.warns(UserWarning, match="Trial 1 is a partial result"):
+        study = minimize(lambda p: values.pop(0), CUBE, 2)
+    assert study.best_value == 1
+    assert study.tell(1, None, {"c": -1}).constraints == {"c": -1, "d": -2}
+    assert study.best_value == 0
+
+
+@pytest.mark.filterwarnings("ignore:Trial 0 is a partial result")
 def test_results_that_are_all_odd_soon_stop_the_run():
     with pytest.raises(TypeError, match="True and False are not numbers") as error:
         minimize(lambda p: abo.Result(p["x"], {"stable": True}), CUBE, 50)
@@ -81,6 +91,25 @@ def test_evaluations_that_outlast_ctrl_c_are_kept(grace, monkeypatch):
     assert [t.value for t in study.trials] == [t.params["x"] for t in study.trials]
 
 
+def test_a_solver_that_dies_of_ctrl_c_is_not_blamed_and_its_colours_are_dropped():
+    both_started, turns = threading.Barrier(2), iter([False, True])
+
+    def objective(params):
+        both_started.wait(60)
+        if next(turns):
+            time.sleep(0.5)
+            raise RuntimeError("\x1b[31mkilled\x1b[0m")
+        return 1.0
+
+    def interrupt(study, trial):
+        raise KeyboardInterrupt
+
+    with ThreadPoolExecutor(2) as pool, pytest.warns(UserWarning, match="Interrupted"):
+        study = minimize(objective, CUBE, 2, executor=pool, callback=interrupt)
+    failed = [(t.reason, t.avoid) for t in study.trials if t.state == "failed"]
+    assert failed == [("RuntimeError: killed", False)]
+
+
 def test_a_result_is_kept_if_another_has_given_its_trial_up():
     study = abo.Study(CUBE)
     minimize(lambda p: study.fail(0, avoid=False) and 5.0, study, 1)
@@ -104,21 +133,32 @@ def test_the_mended_run_finds_the_optimum(broken, attempts, tmp_path):
     assert minimize(distance, FEW, 10, storage=tmp_path / "s.db").best_value == 0
 
 
-@pytest.mark.filterwarnings("ignore:Stopped early")
-def test_a_run_that_broke_half_way_is_mended_too():
+@pytest.mark.filterwarnings("ignore:Stopped early", "ignore:Every trial", "ignore:Trial . has")
+@pytest.mark.parametrize(
+    "broken",
+    [
+        lambda p: float("a typo"),
+        lambda p: None,
+        lambda p: {"loss": distance(p)},
+        lambda p: float("0,5") if p["n"] == 5 else distance(p),
+    ],
+    ids=["always", "no return", "a dict", "in one branch"],
+)
+def test_a_run_that_broke_half_way_is_mended_too(broken):
     study = abo.Study(FEW, seed=0)
     study.add({"n": 1, "a": 0, "b": 0, "c": 0}, 4)
-    minimize(lambda p: float("a typo"), study, 5)
+    minimize(broken, study, 5)
     assert minimize(distance, study, 5).best_value == 0
 
 
 @pytest.mark.filterwarnings("ignore:Stopped early")
-def test_an_outage_is_forgiven_within_the_run():
+@pytest.mark.parametrize("kind", [ConnectionError, URLError])
+def test_an_outage_is_forgiven_within_the_run(kind):
     calls = iter(range(100))
 
     def objective(params):
         if next(calls) in (1, 2, 3):
-            raise ConnectionError("the licence server is down")
+            raise kind("the licence server is down")
         return distance(params)
 
     study = minimize(objective, FEW, 12, seed=0)
@@ -126,8 +166,8 @@ def test_an_outage_is_forgiven_within_the_run():
 
 
 @pytest.mark.filterwarnings("ignore:Stopped early")
-@pytest.mark.parametrize(("kind", "repeats"), [(FloatingPointError, 0), (FileNotFoundError, 1)])
-def test_params_that_are_to_blame_are_repeated_at_most_once(kind, repeats):
+@pytest.mark.parametrize("kind", [FloatingPointError, FileNotFoundError])
+def test_params_that_are_to_blame_are_repeated_only_once(kind):
     def objective(params):
         if params["n"] > 4:
             raise kind("diverged")
@@ -137,7 +177,7 @@ def test_params_that_are_to_blame_are_repeated_at_most_once(kind, repeats):
     study.add({"n": 1, "a": 0, "b": 0, "c": 0}, 4)
     for _ in range(9):
         minimize(objective, study, 1)
-    assert len(study.trials) == 6 + repeats
+    assert len(study.trials) == 7
     assert {t.params["n"] for t in study.trials if t.avoid} == {5, 6}
 
 

@@ -78,6 +78,25 @@ def test_labels_are_honoured_by_every_process(tmp_path):
         study.add(at, pd.Series({"price": 5, "yield": 90}))
 
 
+def test_a_refused_table_leaves_no_labels_and_case_does_not_swap_them():
+    study = abo.Study(LINE, BOTH)
+    table = pd.DataFrame({"x": [0.1, 0.2], "yield": [90, None], "cost": [5, None]})
+    with pytest.raises(ValueError, match="is empty"):
+        study.add(table, ["cost", "yield"])
+    study.add(table.dropna(), ["yield", "cost"])
+    study.add(table.dropna(), ["Cost", "Yield"])
+    assert [trial.value for trial in study.trials] == [(90, 5)] * 2
+    with pytest.raises(ValueError, match="name the columns in that order"):
+        study.add(table.dropna().rename(columns={"cost": "price"}), ["price", "yield"])
+
+
+@pytest.mark.parametrize("value", [(92, None), pd.Series({"yield": 92, "ee": np.nan})])
+def test_a_surplus_gap_does_not_fail_a_result(value):
+    study = abo.Study(LINE)
+    with pytest.raises(ValueError, match="the study has 1 objective"):
+        study.tell(study.ask(), value)
+
+
 def test_a_partial_result_is_kept_and_can_be_completed(tmp_path):
     study = abo.Study(LINE, BOTH, storage=tmp_path / "s.db")
     trial = study.tell(study.ask(), [92, None], {"impurity": np.nan})
@@ -129,6 +148,16 @@ def test_the_advice_on_a_missing_constraint_keeps_the_value():
         study.add({"x": 0.2}, 0.5)
     assert study.add({"x": 0.2}, 0.5, {"c": None}).value == 0.5
     assert study.best_value == 1
+
+
+def test_the_advice_on_a_new_constraint_keeps_the_earlier_results():
+    study, again = abo.Study(LINE), abo.Study(LINE)
+    study.add({"x": 0.1}, 1.0)
+    with pytest.raises(ValueError, match="a column for it, and add that to a new study"):
+        study.add({"x": 0.2}, 0.5, {"c": 2})
+    again.add(study.to_dataframe().assign(c=-1), constraints=["c"])
+    again.add({"x": 0.2}, 0.5, {"c": 2})
+    assert again.best_value == 1
 
 
 def test_no_argument_is_dropped():

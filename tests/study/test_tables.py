@@ -96,6 +96,28 @@ def test_constraints_in_a_file_are_never_passed_over():
     assert again.add(table)[0].constraints == {"x": 5}  # it knows the name by now
 
 
+EDITS = {
+    "as text": lambda table: through_csv(table).astype(str),
+    "a note in a cell": lambda table: through_csv(table.assign(c=["n.d.", 3])),
+    "another state": lambda table: through_csv(table.assign(state=["done", "complete"])),
+    "empty columns dropped": lambda table: through_csv(table).dropna(axis=1, how="all"),
+    "sorted": lambda table: through_csv(table).sort_index(axis=1),
+    "a new result": lambda table: through_csv(table.assign(value=None, y=[1, 0])),
+    "value renamed": lambda table: through_csv(table.rename(columns={"value": "y"})),
+    "constraint renamed": lambda table: table.rename(columns={"c": "cost"}),
+}
+
+
+@pytest.mark.parametrize("edit", EDITS)
+def test_nor_are_those_in_an_edited_table(edit):
+    study = abo.Study({"x": abo.Real(0, 1)})
+    study.add({"x": 0.1}, 1.0, {"c": -1})
+    study.add({"x": 0.9}, 0.0, {"c": 3})
+    table = EDITS[edit](study.to_dataframe())
+    with pytest.raises(ValueError, match=r"pass constraints=\['(c|cost)'\]"):
+        abo.Study(study.space).add(table, "y" if "y" in table else "value")
+
+
 def test_texts_that_pandas_has_confused_are_refused_with_a_remedy():
     study, text = abo.Study({"python": abo.Categorical(["3.1", "3.10"])}), "python,value\n3.10,1\n"
     with pytest.raises(ValueError, match="dtype=str, keep_default_na=False"):
@@ -135,6 +157,23 @@ def test_a_result_between_the_candidates_can_be_the_best_and_is_not_moved():
         assert study.best_params == params
     assert study.add({"T": 40, "c": 100}, 9).params["c"] == 100
     assert study.best_value == 2
+
+
+def test_eighths_are_found_at_two_decimals_and_a_blank_is_no_candidate():
+    eighths = pd.DataFrame({"c": np.arange(1, 13) / 8})
+    study = abo.Study(eighths)
+    study.add(through_csv(eighths.assign(value=1), float_format="%.2f"))
+    assert [t.params for t in study.trials] == eighths.to_dict("records")
+    study = abo.Study(pd.DataFrame({"c": np.logspace(-1.5, 2, 8)}))
+    assert study.add({"c": 0}, 1.0).params == {"c": 0}
+
+
+def test_thirds_at_two_decimals_make_a_whole():
+    whole = abo.Linear(dict.fromkeys("abc", 1), 1, 1)
+    study = abo.Study(dict.fromkeys("abc", abo.Real(0, 1)), constraints=whole)
+    for share in (0.33, 0.3, 0.34):
+        study.add(dict.fromkeys("abc", share), 1.0)
+    assert [t.number for t in study.feasible_trials] == [0]
 
 
 def test_rounded_levels_and_bounds_are_those_levels_and_bounds():
