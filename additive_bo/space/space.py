@@ -209,7 +209,8 @@ class Space:
         met = exact | (is_equality & (excess <= rough))
         near = excess <= np.where(is_equality, MAX_ROUNDING * self._linear_ranges, rough)
         for row, c in np.argwhere(near & ~met):
-            rounding = min(map(half_unit, points[row, matrix[c] != 0]))
+            terms = points[row, matrix[c] != 0]
+            rounding = min(map(half_unit, terms)) if np.any(terms % 1) else 0.0  # 21 is just 21
             met[row, c] = excess[row, c] < 0.99 * rounding * np.abs(matrix[c]).sum()
         return np.all(met, 1)
 

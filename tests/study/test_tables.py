@@ -176,6 +176,13 @@ def test_thirds_at_two_decimals_make_a_whole():
     assert [t.number for t in study.feasible_trials] == [0]
 
 
+def test_whole_numbers_get_no_allowance():
+    whole = abo.Linear(dict.fromkeys("abc", 1), 100, 100)
+    study = abo.Study(dict.fromkeys("abc", abo.Integer(0, 100)), constraints=whole)
+    study.add({"a": 50, "b": 30, "c": 21}, 1.0)
+    assert study.feasible_trials == []
+
+
 def test_rounded_levels_and_bounds_are_those_levels_and_bounds():
     space = {
         "a": abo.Real(0, 1, step=1 / 3),
