@@ -22,6 +22,7 @@ _SCREENING_ROWS = 600
 # The collapsed bound holds several matrices of rows by inducing points. Predictions use all rows.
 _SPARSE_ROWS = 10_000
 _FAR = 3.0  # between two logarithms
+_HIGH_FLOOR = 0.01  # of var(y), for the noise
 
 
 def fit(model: gpflow.models.GPModel, seed: Seed = None, *, num_starts: int | None = None) -> None:
@@ -39,6 +40,7 @@ def fit(model: gpflow.models.GPModel, seed: Seed = None, *, num_starts: int | No
         kernel = model.kernel
         num_starts = kernel.num_starts if isinstance(kernel, StartsFromData) else _NUM_STARTS
     checks.count("num_starts", num_starts)
+    _warn_of_a_high_floor(model)
     rng = generator(seed)
     if isinstance(model, SVGP):
         _leave_the_wrong_units(ParameterVector(model))
@@ -49,6 +51,18 @@ def fit(model: gpflow.models.GPModel, seed: Seed = None, *, num_starts: int | No
         _fit_sparse(model, rng, num_starts)
     else:
         _fit(ParameterVector(model), rng, num_starts)
+
+
+def _warn_of_a_high_floor(model: gpflow.models.GPModel) -> None:
+    """GPflow's default floor on the noise takes no account of the data's units."""
+    floor, variance = getattr(model.likelihood, "variance_lower_bound", 0), np.var(model.data[1])
+    if 0 < _HIGH_FLOOR * variance < floor:
+        warnings.warn(
+            f"The likelihood allows no noise variance below {floor:g}, and all of Y has "
+            f"{variance:.2g}. Give it a lower variance_lower_bound, or use build_gpr.",
+            RuntimeWarning,
+            stacklevel=3,
+        )
 
 
 def has_constant_outputs(model: gpflow.models.GPModel) -> bool:

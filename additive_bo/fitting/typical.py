@@ -9,6 +9,7 @@ import numpy as np
 _LENGTHSCALE = 0.3  # of a span, and times √D as distances grow
 _NOISE_SHARE = 0.01  # of the outputs' variance
 _ROWS = 200  # that a kernel's size is measured on
+_MOST_CYCLES, _LONGEST_PERIOD = 200, 20  # in a span: a period beyond these is in other units
 _SIZES = ("variance", "order_variances", "weights")  # a kernel is in proportion to the first it has
 
 
@@ -42,12 +43,24 @@ def _move(kernel: gpflow.kernels.Kernel, X: np.ndarray, spans: np.ndarray, varia
     if isinstance(lengthscales, gpflow.Parameter):
         # An additive kernel looks at one input at a time.
         reach = 1.0 if hasattr(kernel, "order_variances") else np.sqrt(len(active_spans))
-        is_shared = lengthscales.shape != active_spans.shape
-        sizes = np.exp(np.log(active_spans).mean()) if is_shared else active_spans
-        _assign(lengthscales, _LENGTHSCALE * reach * sizes)
-    if isinstance(kernel, gpflow.kernels.Linear) and kernel.variance.shape == active_spans.shape:
-        _assign(kernel.variance, 1 / np.maximum(np.mean(active_X**2, 0), active_spans**2 / 12))
+        _assign(lengthscales, _LENGTHSCALE * reach * _for_each(lengthscales, active_spans))
+    squares = np.maximum(np.mean(active_X**2, 0), active_spans**2 / 12)
+    if isinstance(kernel, gpflow.kernels.Linear):
+        _assign(kernel.variance, 1 / _for_each(kernel.variance, squares))
+    if isinstance(kernel, gpflow.kernels.Polynomial):
+        _assign(kernel.offset, 1.0)
+    if isinstance(kernel, gpflow.kernels.ArcCosine):
+        _assign(kernel.weight_variances, 1 / _for_each(kernel.weight_variances, squares))
+    if isinstance(kernel, gpflow.kernels.Periodic):
+        period, widths = kernel.period.numpy(), _for_each(kernel.period, active_spans)
+        is_plausible = (widths < _MOST_CYCLES * period) & (period < _LONGEST_PERIOD * widths)
+        _assign(kernel.period, np.where(is_plausible, period, 2 * widths))
     _resize(kernel, X, variance * (_NOISE_SHARE if isinstance(kernel, gpflow.kernels.White) else 1))
+
+
+def _for_each(parameter: gpflow.Parameter, sizes: np.ndarray) -> np.ndarray:
+    """One size for each input, or their geometric mean if they share the parameter."""
+    return sizes if parameter.shape == sizes.shape else np.exp(np.log(sizes).mean())
 
 
 def _resize(kernel: gpflow.kernels.Kernel, X: np.ndarray, variance: float) -> None:
@@ -56,7 +69,10 @@ def _resize(kernel: gpflow.kernels.Kernel, X: np.ndarray, variance: float) -> No
     if isinstance(size, gpflow.Parameter):
         present = np.mean(kernel(X, full_cov=False))
         if 0 < present < np.inf:
-            _assign(size, size.numpy() * (variance / present) ** (1 / getattr(kernel, "degree", 1)))
+            factor = (variance / present) ** (1 / getattr(kernel, "degree", 1))
+            _assign(size, factor * size.numpy())
+            if isinstance(kernel, gpflow.kernels.Polynomial):
+                _assign(kernel.offset, factor * kernel.offset.numpy())
 
 
 def _assign(parameter: object, value: np.ndarray | float) -> None:

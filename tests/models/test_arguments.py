@@ -61,6 +61,26 @@ def test_a_supplied_kernel_finds_the_same_model_in_any_units(name, fit):
         assert np.std(results[-1] - results[0]) < 0.05 * truth.std()
 
 
+@pytest.mark.parametrize(
+    "kernel",
+    [stock.Polynomial(5), stock.ArcCosine(1), stock.Periodic(stock.RBF(), period=[2.0, 2.0])],
+    ids=lambda kernel: type(kernel).__name__,
+)
+def test_so_do_kernels_without_lengthscales_of_their_own(kernel, rng):
+    X = rng.random((140, 2))
+    y = np.sin(6 * X[:, 0]) + X[:, 1] ** 2
+    data = X[:40], y[:40] + 0.03 * rng.normal(size=40)
+    for unit in (1e-3, 1e3):
+        predict = fit_gpr((unit * data[0], data[1]), gpflow.utilities.deepcopy(kernel))
+        assert np.mean((predict(unit * X[40:])[0][:, 0] - y[40:]) ** 2) < 0.05 * y.var()
+
+
+def test_gpflows_noise_floor_is_named_when_it_hides_the_data():
+    X, Y = wavy(10)
+    with pytest.warns(RuntimeWarning, match="variance_lower_bound"):
+        abo.fit(gpflow.models.GPR((X, 1e-6 * Y), stock.RBF()), num_starts=1)
+
+
 def test_arguments_for_named_kernels_are_not_dropped():
     with pytest.raises(ValueError, match="max_order"):
         abo.build_gpr(wavy(5), kernel=stock.RBF(), max_order=2)
