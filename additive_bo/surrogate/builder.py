@@ -71,7 +71,14 @@ def build_model(
     if warp is None:
         warp = kernel == AUTO and not sparse
     known = known_variances(noise_variance, len(arrays[0]))
-    plan = Plan(kernel, warp, sparse, max_order=max_order, num_components=num_components)
+    plan = Plan(
+        kernel,
+        warp,
+        sparse,
+        heeds_outliers=kernel == AUTO,
+        max_order=max_order,
+        num_components=num_components,
+    )
     return plan.build(arrays, search_space, generator(seed), known)
 
 
@@ -79,13 +86,15 @@ def build_model(
 class Plan:
     """The arguments of `build_model`, with nothing left to decide.
 
-    A surrogate that is `for_search` alone need not be right about high results.
+    A surrogate that is `for_search` alone need not be right about high results. One that
+    `heeds_outliers` takes none of them for noise.
     """
 
     kernel: KernelLike
     warp: bool
     sparse: bool
     for_search: bool = False
+    heeds_outliers: bool = False
     max_order: int | None = None
     num_components: int = NUM_COMPONENTS
 
@@ -103,7 +112,9 @@ class Plan:
         contenders: list[Contender] = [AsBuilt()]
         if self.kernel == AUTO:
             contenders = [s for s in structures.STRUCTURES if self.warp or not s.height_noise]
-        return Surrogate(model, Contest(model, contenders, self.for_search), rng)
+        return Surrogate(
+            model, Contest(model, contenders, self.for_search, self.heeds_outliers), rng
+        )
 
     def model(
         self,

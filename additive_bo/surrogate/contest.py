@@ -13,6 +13,8 @@ from additive_bo.fitting.vector import ParameterVector, PriorChanges, VectorPrio
 from additive_bo.models.conditioning import posterior_of
 from additive_bo.models.gpr import GPR
 from additive_bo.models.posterior import Posterior
+from additive_bo.models.priors import fixed_at
+from additive_bo.surrogate.outliers import noise_without_outliers
 
 _TOLERANCE = 0.03  # nats; far below what changes a prediction
 
@@ -30,6 +32,8 @@ _ROWS_PER_WAIT = 8
 
 _CLOSE = 3.0  # nats behind the leader, within which a structure is refitted every time
 _TRAILING_EVERY = 4  # the others are refitted once in so many times
+
+_HEEDING = "heeding outliers"  # the name of a fit whose noise is held at that of typical results
 
 
 class Contender(Protocol):
@@ -105,15 +109,23 @@ class Contest:
     A structure with height noise finds a minimum sooner, but is wrong about high results. So the
     `leader` is the best of the others, unless the model is `for_search` alone. The model is left
     with the leader's parameters, so that Trieste's graphs follow the leader.
+
+    If it `heeds_outliers`, a leader that writes a result off as noise gives way to a fit that does
+    not, so that a measured violation of a limit is never predicted to be safe.
     """
 
     def __init__(
-        self, model: GPR, structures: Sequence[Contender], for_search: bool = False
+        self,
+        model: GPR,
+        structures: Sequence[Contender],
+        for_search: bool = False,
+        heeds_outliers: bool = False,
     ) -> None:
         names = [structure.name for structure in structures]
         if len(set(names)) < len(names):
             raise ValueError(f"structures must have different names, got {names}")
         self.model, self.structures, self.for_search = model, structures, for_search
+        self.heeds_outliers = heeds_outliers
         self.fits: dict[str, StructureFit] = {}
         self.leader: str | None = None
         self.best: str | None = None
@@ -135,6 +147,8 @@ class Contest:
             leader = next((s.name for s in ranked if self.for_search or not s.height_noise), best)
             if not self.fits and self.model.num_data > _FRESH_ROWS:  # they have not seen every row
                 fits |= {name: fits[name].warm() for name in {best, leader}}
+            if self.heeds_outliers and (heeding := self._heeding_outliers(fits[leader], rng)):
+                fits[_HEEDING], leader = heeding, _HEEDING
             if np.isfinite(fits[leader].loss):
                 self.fits, self.leader, self.best, kept = fits, leader, best, fits[leader].vector
             else:
@@ -142,6 +156,27 @@ class Contest:
                 warnings.warn(message, RuntimeWarning, stacklevel=2)
         finally:
             parameters.write(kept)
+
+    def _heeding_outliers(self, fit: StructureFit, rng: np.random.Generator) -> StructureFit | None:
+        """If this fit writes a result off as noise, the best that does not."""
+        parameters, variance = fit.parameters, self.model.likelihood.variance
+        if not np.isfinite(fit.loss) or not variance.trainable:
+            return None
+        parameters.write(fit.vector)
+        if (noise := noise_without_outliers(self.model)) is None:
+            return None
+        fixed_noise = (variance, fixed_at(np.log(noise)))
+        fits = []
+        for structure in self.structures:
+            if not structure.height_noise:
+                prior = parameters.prior([*structure.priors(self.model), fixed_noise])
+                start = prior.mode(otherwise=fit.vector)
+                fits.append(StructureFit(parameters, prior, start).fresh(start, rng))
+        for candidate in sorted(fits, key=lambda fit: fit.loss):
+            parameters.write(candidate.vector)
+            if np.isfinite(candidate.loss) and noise_without_outliers(self.model) is None:
+                return candidate
+        return None
 
     def search_vector(self) -> np.ndarray | None:
         """The best structure's vector, unless it leads or the user has since changed the model."""
@@ -155,7 +190,7 @@ class Contest:
     def _first_fits(
         self, parameters: ParameterVector, rng: np.random.Generator
     ) -> dict[str, StructureFit]:
-        present, fits = parameters.read(), {}
+        present, typical, fits = parameters.read(), parameters.typical(), {}
         # Fitting moves the model's parameters, so all the priors are taken first.
         priors = {s.name: parameters.prior(s.priors(self.model)) for s in self.structures}
         for position, (name, prior) in enumerate(priors.items()):
@@ -165,15 +200,17 @@ class Contest:
                 starts = [prior.mode(otherwise=present)]
             else:
                 starts = [present, *(unfitted.new_start(rng) for _ in range(_FIRST_STARTS - 1))]
+            if not np.array_equal(typical, present):  # a supplied kernel may be in other units
+                starts.append(typical)
             fits[name] = _best(*(unfitted.fresh(start, rng) for start in starts))
         return fits
 
     def _next_fits(self, present: np.ndarray, rng: np.random.Generator) -> dict[str, StructureFit]:
-        least_loss = min(fit.loss for fit in self.fits.values())
+        least_loss = min(self.fits[structure.name].loss for structure in self.structures)
         leader_wait = min(max(self.model.num_data // _ROWS_PER_WAIT, _MIN_WAIT), _MAX_WAIT)
         fits = {}
-        for position, (name, old) in enumerate(self.fits.items()):
-            leads = name == self.leader
+        for position, name in enumerate(structure.name for structure in self.structures):
+            old, leads = self.fits[name], name == self.leader
             is_close = old.loss - least_loss < _CLOSE
             has_its_turn = (self._refits + position) % _TRAILING_EVERY == 0
             # The user may have assigned to the leader's parameters since the last refit.

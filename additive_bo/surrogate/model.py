@@ -18,6 +18,7 @@ from trieste.models.optimizer import Optimizer
 from additive_bo.fitting.multistart import has_constant_outputs
 from additive_bo.models.arguments import Arrays, Data, as_arrays
 from additive_bo.models.gpr import GPR
+from additive_bo.models.noise import RowNoise
 from additive_bo.models.outputs import marginals_to_user
 from additive_bo.models.posterior import Posterior
 from additive_bo.models.sparse import SGPR
@@ -84,7 +85,10 @@ class Surrogate(
 
     def get_kernel(self) -> gpflow.kernels.Kernel:
         kernel = self.model.kernel
-        return kernel if hasattr(kernel, "lengthscales") else WithLengthscales(self.model)
+        has_its_own = hasattr(kernel, "lengthscales") and (
+            np.size(kernel.lengthscales) in (1, len(self.model.inputs))
+        )
+        return kernel if has_its_own else WithLengthscales(self.model)
 
     def get_mean_function(self) -> gpflow.functions.MeanFunction:
         if isinstance(self.model, GPR) and self.model.is_warped:
@@ -92,6 +96,11 @@ class Surrogate(
                 "under a warp, the kernel and the mean function are not in the units of the data, "
                 "so a sampler cannot be built from them. Use model.trajectory_sampler(), or "
                 "build_model(..., warp=False)"
+            )
+        if isinstance(self.model.likelihood, RowNoise):
+            raise NotImplementedError(
+                "Trieste's own samplers would give every row the same noise. Use "
+                "model.trajectory_sampler()"
             )
         return self.model.mean_function
 

@@ -13,6 +13,10 @@ from trieste.utils import DEFAULTS
 from additive_bo.models.posterior import Posterior
 from additive_bo.models.views import normal_samples
 
+# Of the jitter that Trieste asks for, which would swamp the variance near a well-known optimum.
+_JITTER_SHARE = 1e-6
+_ROUNDING = 100  # times eps times the prior variance
+
 
 @runtime_checkable
 class Sampled(Protocol):
@@ -36,6 +40,10 @@ class _Standardised(SupportsPredictJoint):
     @tf.autograph.experimental.do_not_convert
     def predict_joint(self, query_points: tf.Tensor) -> MeanAndVariance:
         mean, covariance = self._surrogate.posterior.joint(query_points)
+        # Rounding in a covariance follows the prior's size. This lets repeated points factorise.
+        prior = self._surrogate.posterior.model.kernel(query_points, full_cov=False)
+        rounding = _ROUNDING * np.finfo(prior.dtype.as_numpy_dtype).eps * prior
+        covariance += tf.linalg.diag(rounding)
         return mean / self._scale.spread, covariance[..., None, :, :] / self._scale.variance
 
     def predict(self, query_points: tf.Tensor) -> MeanAndVariance:
@@ -64,4 +72,5 @@ class LatentReparametrizationSampler(BatchReparametrizationSampler):
         return self._model.to_user(samples) if isinstance(self._model, _Standardised) else samples
 
     def sample(self, at: tf.Tensor, *, jitter: float = DEFAULTS.JITTER) -> tf.Tensor:
-        return self._to_user(super().sample(at, jitter=jitter))
+        share = _JITTER_SHARE if isinstance(self._model, _Standardised) else 1.0
+        return self._to_user(super().sample(at, jitter=share * jitter))

@@ -156,3 +156,41 @@ def test_only_the_search_discounts_high_results():
     expected = model.refitter.fits[model.refitter.best].posterior().latent_moments(QUERIES)
     assert_close(model.posterior_for_search.latent_moments(QUERIES), expected, 1e-6)
     np.testing.assert_allclose(model.predict(points)[0], heights, atol=0.1)
+
+
+@pytest.mark.parametrize("warp", [None, False])
+def test_a_lone_violation_beside_a_safe_point_is_not_noise(warp, rng):
+    points = rng.random((130, 2))
+    points[1] = points[0] + 0.003
+    c = -1 + 0.3 * points[:, :1] + 0.1 * np.sin(5 * points[:, 1:])
+    c[0] = 1.6
+    model = fitted(Dataset(tf.constant(points[:30]), tf.constant(c[:30])), warp=warp)
+    for _ in range(2):
+        mean, variance = model.predict(points)
+        assert mean[0] > 2 * np.sqrt(variance[0]) and mean[1] < 0
+        assert np.median(abs(mean - c)[30:]) < 0.25
+        model.optimize(model.get_internal_data())
+
+
+def test_the_reparametrised_sampler_is_as_sharp_as_the_model_near_an_optimum(rng):
+    points = tf.constant(np.vstack([rng.random((20, 2)), rng.normal(0.7, 0.005, (6, 2))]))
+    model = fitted(Dataset(points, 1e4 * tf.reduce_sum((points - 0.7) ** 2, 1, keepdims=True)))
+    near = tf.constant(rng.normal(0.7, 0.005, (200, 1, 2)))
+    batches = tf.concat([near, near, near + 1e-7], 1)
+    spreads = np.std(model.reparam_sampler(200).sample(batches), 1)
+    assert np.all(spreads < 3 * np.sqrt(model.predict(batches)[1]))
+
+
+def test_triestes_samplers_are_refused_if_each_row_has_its_own_noise():
+    variances = np.linspace(0.1, 9, 14)
+    model = abo.build_model(DATA, SQUARE, gpflow.kernels.RBF(), noise_variance=variances)
+    with pytest.raises(NotImplementedError, match=r"model.trajectory_sampler\(\)"):
+        DecoupledTrajectorySampler(model)
+
+
+def test_a_kernel_on_some_inputs_gives_a_lengthscale_for_each():
+    points = np.random.default_rng(0).random((8, 3))
+    kernel = gpflow.kernels.RBF(lengthscales=[0.5, 2.0], active_dims=[2, 0])
+    found = abo.build_model((points, points[:, 0]), None, kernel).get_kernel().lengthscales
+    assert found[1] > 5 * found[0]
+    np.testing.assert_allclose(found.numpy()[[2, 0]], [0.5, 2.0], rtol=0.01)
