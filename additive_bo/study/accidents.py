@@ -20,6 +20,7 @@ _AFFORDABLE_FROM = 10
 _UNPRINTABLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 RETURNED = "it returned"  # begins the reason for a return value that is no result
+RETURNED_NONE = "the value was None"  # this may be meant as a failure, or be a forgotten `return`
 
 
 def describe(error: BaseException) -> str:
@@ -38,8 +39,10 @@ def kind_of(trial: Trial) -> str | None:
     """The exception or the return value for which this trial's params are avoided, if any."""
     if not trial.avoid or not trial.reason:
         return None
-    if trial.reason.startswith(RETURNED):  # None may be meant as a failure, but nothing else is
-        return "None" if trial.reason == f"{RETURNED} None" else TypeError.__name__
+    if trial.reason == RETURNED_NONE:
+        return RETURNED_NONE
+    if trial.reason.startswith(RETURNED):
+        return TypeError.__name__
     match = re.match(r"(\w+)(?: \((\w+)\))?: ", trial.reason)
     return match and (match[2] or match[1])
 
@@ -69,7 +72,7 @@ class Doubts:
                 self._confirmed.add(kind)
             elif _is(kind, _BUGS + _OUTAGES) or last.count(kind) == _STREAK:
                 self._due.append(kind)
-            elif not was_tested and kind != "None":
+            elif not was_tested and kind != RETURNED_NONE:
                 self._unlikely.append(kind)
 
     def widen(self) -> bool:

@@ -140,7 +140,10 @@ def _entries(value: Any) -> list[object]:
         return list(value.to_numpy(object).flat)
     if hasattr(value, "detach"):  # NumPy cannot read a PyTorch loss that still has its gradient
         return _entries(value.tolist())
-    return list(np.asanyarray(value).flat) if np.ndim(value) else [value]
+    try:
+        return list(np.asanyarray(value).flat) if np.ndim(value) else [value]
+    except Exception:  # its own conversion may raise anything, which `_measured` then reports
+        return [value]
 
 
 def _measured(what: str, entry: object) -> Measured:

@@ -91,7 +91,11 @@ class Run:
             try:
                 trial = self.study.asker.for_minimize()
             except SpaceExhaustedError as error:
-                return self._start() if self.doubts.widen() else self._stop_exhausted(error)
+                if self.doubts.widen():
+                    self._start()
+                else:
+                    self._stop_exhausted(error)
+                return
         self.running[trial.number] = None
         params = copy.deepcopy(trial.params)
         self.running[trial.number] = executors.submit(self.executor, self.objective, params)
@@ -130,7 +134,7 @@ class Run:
     def _tell(self, number: int, told: Told) -> Trial:
         ledger = self.study.ledger
         reading = ledger.ordered(results.read(told, len(self.study.directions)))
-        outcome = failure(f"{accidents.RETURNED} None") if told is None else reading.outcome()
+        outcome = failure(accidents.RETURNED_NONE) if told is None else reading.outcome()
         known = ledger.constraint_names()
         try:
             trial = ledger.keep(number, outcome)

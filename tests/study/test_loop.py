@@ -16,7 +16,7 @@ CUBE = {name: abo.Real(0, 1) for name in "xyzw"}  # its first ten trials need no
     ("objective", "n_trials", "error", "message"),
     [
         (lambda p: p["typo"], 100, KeyError, "typo"),
-        (lambda p: None, 3, ValueError, "every trial has failed: the value was missing"),
+        (lambda p: None, 3, ValueError, "every trial has failed: the value was None"),
     ],
 )
 def test_an_objective_that_always_fails_is_an_error(objective, n_trials, error, message):
