@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import tensorflow as tf
+from scipy.spatial.distance import pdist
 from trieste.acquisition import (
     EfficientGlobalOptimization,
     ExpectedConstrainedImprovement,
@@ -70,6 +71,18 @@ def test_an_inequality_constraint(ours):
     violations = data["CONSTRAINT"].observations.numpy()[:, 0]
     assert np.min(data["OBJECTIVE"].observations[violations <= 0]) < 503.6 + 0.5
     assert np.sum(violations[8:] > 1) <= 2
+
+
+def test_a_violation_at_the_optimum_is_not_run_again():
+    def observer(X):
+        is_inside = tf.norm(X - [0.7, 0.6], axis=1, keepdims=True) < 0.1
+        limit = 0.3 * X[:, :1] - 1 + 2.5 * tf.cast(is_inside, X.dtype)
+        return {"OBJECTIVE": Dataset(X, bowl(X)), "CONSTRAINT": Dataset(X, limit)}
+
+    start = SQUARE.sample_sobol(15, skip=1)
+    data, _ = run(observer, 4, abo.build_rule(SQUARE, seed=0), start=start)
+    measured = data["CONSTRAINT"]
+    assert measured.observations[15, 0] > 0 and pdist(measured.query_points[15:]).min() > 0.01
 
 
 @pytest.mark.parametrize("kind", ["classifier", "regression", "1 for a failure"])

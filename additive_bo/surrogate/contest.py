@@ -14,7 +14,7 @@ from additive_bo.models.conditioning import posterior_of
 from additive_bo.models.gpr import GPR
 from additive_bo.models.posterior import Posterior
 from additive_bo.models.priors import fixed_at
-from additive_bo.surrogate.outliers import noise_without_outliers
+from additive_bo.surrogate.outliers import find_write_off
 
 _TOLERANCE = 0.03  # nats; far below what changes a prediction
 
@@ -29,6 +29,8 @@ _FIRST_STARTS = 3  # for a lone structure; several are each other's other starts
 # The basin changes less and less, so the wait for a fresh fit grows with the data.
 _MIN_WAIT, _MAX_WAIT = 5, 15  # refits
 _ROWS_PER_WAIT = 8
+# Nats by which new results can raise the loss before it is plain that warm fits are stuck.
+_SHOCK = 50.0
 
 _CLOSE = 3.0  # nats behind the leader, within which a structure is refitted every time
 _TRAILING_EVERY = 4  # the others are refitted once in so many times
@@ -94,6 +96,9 @@ class StructureFit:
         found = self._at(loss.minimise(start, steps, _TOLERANCE))
         return found.rescored() if model.num_data > _FRESH_ROWS else found
 
+    def from_the_prior(self, rng: np.random.Generator) -> Self:
+        return self.fresh(self.prior.mode(otherwise=self.vector), rng)
+
     def new_start(self, rng: np.random.Generator) -> np.ndarray:
         self.parameters.write(self.vector)
         return new_start(self.parameters, self.prior, rng)
@@ -130,7 +135,7 @@ class Contest:
         self.leader: str | None = None
         self.best: str | None = None
         self._parameters: ParameterVector | None = None
-        self._refits = 0
+        self._refits = self._rows = 0
 
     def refit(self, rng: np.random.Generator) -> None:
         if self._parameters is None or self._parameters.is_stale:
@@ -151,6 +156,7 @@ class Contest:
                 fits[_HEEDING], leader = heeding, _HEEDING
             if np.isfinite(fits[leader].loss):
                 self.fits, self.leader, self.best, kept = fits, leader, best, fits[leader].vector
+                self._rows = self.model.num_data
             else:
                 message = "No structure had a finite likelihood, so the parameters are unchanged."
                 warnings.warn(message, RuntimeWarning, stacklevel=2)
@@ -163,18 +169,18 @@ class Contest:
         if not np.isfinite(fit.loss) or not variance.trainable:
             return None
         parameters.write(fit.vector)
-        if (noise := noise_without_outliers(self.model)) is None:
+        if (write_off := find_write_off(self.model)) is None:
             return None
-        fixed_noise = (variance, fixed_at(np.log(noise)))
+        fixed_noise = (variance, fixed_at(np.log(write_off.noise)))
         fits = []
         for structure in self.structures:
             if not structure.height_noise:
                 prior = parameters.prior([*structure.priors(self.model), fixed_noise])
-                start = prior.mode(otherwise=fit.vector)
-                fits.append(StructureFit(parameters, prior, start).fresh(start, rng))
+                fits.append(StructureFit(parameters, prior, fit.vector).from_the_prior(rng))
+        highest_loss = np.inf if write_off.is_certain else fit.loss + _CLOSE
         for candidate in sorted(fits, key=lambda fit: fit.loss):
             parameters.write(candidate.vector)
-            if np.isfinite(candidate.loss) and noise_without_outliers(self.model) is None:
+            if candidate.loss < highest_loss and find_write_off(self.model) is None:
                 return candidate
         return None
 
@@ -219,4 +225,7 @@ class Contest:
             if fit.age >= (leader_wait if name == self.best else 2 * leader_wait):
                 fit = replace(_best(fit, fit.fresh(old.new_start(rng), rng)), age=0)
             fits[name] = fit
+        expected_loss = least_loss * self.model.num_data / self._rows
+        if min(fit.loss for fit in fits.values()) > expected_loss + _SHOCK:
+            fits = {name: _best(fit, fit.from_the_prior(rng)) for name, fit in fits.items()}
         return fits

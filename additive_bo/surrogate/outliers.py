@@ -1,8 +1,9 @@
 """Noticing that a fit has written a result off as noise, such as the one violation of a limit.
 
-The likelihood would rather raise the noise everywhere than bend the function at one point. Such a
-fit leaves one huge residual among small ones, which Gaussian noise does not do.
+The likelihood would rather raise the noise everywhere than bend the function at a few points.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
@@ -11,21 +12,41 @@ from scipy.stats import median_abs_deviation
 from additive_bo.fitting.validation import conditioned
 from additive_bo.models.gpr import GPR
 
-# A residual is gross if it passes both so many standard deviations of the typical ones, and this
-# share of the range of the results.
-_DEVIATIONS, _SHARE_OF_RANGE = 6.0, 0.1
-_LEAST_NOISE = 1e-6  # of the latent variance
+_LARGE = 0.1  # of the range of the results, for a residual
+_RARE = 6.0  # standard deviations of the typical residuals, which Gaussian noise never reaches
+_NOISES = (1e-6, 1e-2)  # the least and the most, of the latent variance
 
 
-def noise_without_outliers(model: GPR) -> float | None:
-    """The typical residuals' share of the latent variance, if the model leaves a gross one."""
+class WriteOff(NamedTuple):
+    """Unless it `is_certain`, the results may just be noisy.
+
+    `noise` is the share of the latent variance that the typical residuals have.
+    """
+
+    noise: float
+    is_certain: bool
+
+
+def find_write_off(model: GPR) -> WriteOff | None:
+    """Look for a large residual that is rare, or that takes a result above zero to below it."""
     X, Y = map(tf.convert_to_tensor, model.data)
     posterior = conditioned(model)
     means = posterior.mean(X)
-    residuals = np.asarray(posterior.link.to_latent(Y) - means)
-    typical = median_abs_deviation(residuals, axis=None, scale="normal")
-    is_rare = np.abs(residuals) > _DEVIATIONS * typical
-    is_large = np.abs(Y - posterior.link.to_user(means)[0]) > _SHARE_OF_RANGE * np.ptp(Y)
-    if not np.any(is_rare & is_large):
+    latent = np.asarray(posterior.link.to_latent(Y) - means)
+    told, predicted = Y.numpy(), np.asarray(posterior.link.to_user(means)[0])
+    is_large = np.abs(told - predicted) > _LARGE * np.ptp(told)
+    is_denied = is_large & (told > 0) & (predicted < 0)
+    # Under a warp, high results have large residuals by right, but not across a limit.
+    is_outlier = (is_large & _is_rare(latent)) | (is_denied & _is_rare(told - predicted))
+    if not np.any(is_denied | is_outlier):
         return None
-    return max(float(typical**2 / model.outputs.scale.variance), _LEAST_NOISE)
+    noise = _deviation(latent) ** 2 / float(model.outputs.scale.variance)
+    return WriteOff(float(np.clip(noise, *_NOISES)), bool(is_outlier.any()))
+
+
+def _deviation(residuals: np.ndarray) -> float:
+    return median_abs_deviation(residuals, axis=None, scale="normal")
+
+
+def _is_rare(residuals: np.ndarray) -> np.ndarray:
+    return np.abs(residuals) > _RARE * _deviation(residuals)

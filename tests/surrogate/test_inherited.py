@@ -194,3 +194,13 @@ def test_a_kernel_on_some_inputs_gives_a_lengthscale_for_each():
     found = abo.build_model((points, points[:, 0]), None, kernel).get_kernel().lengthscales
     assert found[1] > 5 * found[0]
     np.testing.assert_allclose(found.numpy()[[2, 0]], [0.5, 2.0], rtol=0.01)
+
+
+def test_a_result_that_contradicts_a_sure_model_is_believed_at_once():
+    model = fitted(Dataset(X, 5 + 0.3 * X[:, :1]), warp=False)
+    model.refitter.heeds_outliers = False
+    points = tf.concat([X, QUERIES[:1]], 0)
+    data = Dataset(points, tf.concat([5 + 0.3 * X[:, :1], [[7.5]]], 0))
+    model.optimize(data)
+    mean, variance = model.predict_y(QUERIES[:1])
+    assert abs(mean - 7.5) < 4 * np.sqrt(variance)
