@@ -70,15 +70,17 @@ class Run:
             ending = f"Stopped, because the executor broke: {error}"
         else:
             if self.failures and not self.had_results:
-                raise next(iter(self.failures.values()))
+                raise self._first_error
             if len(self.failures) < _WARN_FROM:
                 return
-            ending = (
-                f"Every trial has failed, the first with {next(iter(self.failures.values()))!r}"
-            )
+            ending = f"Every trial has failed, the first with {self._first_error!r}"
         finally:
             self._settle()
         warnings.warn(ending, stacklevel=3)
+
+    @property
+    def _first_error(self) -> BaseException:
+        return next(iter(self.failures.values()))
 
     def _submitted(self) -> list[futures.Future]:
         return [future for future in self.running.values() if future]
@@ -122,12 +124,10 @@ class Run:
             trial = self.study.ledger.keep(number, failure(accidents.describe(error), blamed))
         self.running.pop(number, None)
         self.study.ledger.forgive(self.doubts.finished(trial))
-        is_complete = trial.state == "complete"
-        if is_complete and error is None:
+        counts_as_failure = trial.avoid or (trial.state == "complete" and error is not None)
+        if trial.state == "complete" and error is None:
             self.succeeded, self.failures = True, {}
-        elif (
-            (is_complete or trial.avoid) and not self.succeeded and (error or not self.had_results)
-        ):
+        elif counts_as_failure and not self.succeeded and (error or not self.had_results):
             self.failures[number] = error or ValueError(f"every trial has failed: {trial.reason}")
         return trial
 
@@ -174,7 +174,7 @@ class Run:
             notice, self.notice = self.notice, None
             warnings.warn(notice, stacklevel=4)
         if self._is_broken():
-            raise next(iter(self.failures.values()))
+            raise self._first_error
         if not self.bar.disable:
             with suppress(ValueError):  # there is no single best yet
                 self.bar.set_postfix(best=self.study.best_value, refresh=False)
