@@ -197,10 +197,10 @@ def test_a_kernel_on_some_inputs_gives_a_lengthscale_for_each():
 
 
 def test_a_result_that_contradicts_a_sure_model_is_believed_at_once():
-    model = fitted(Dataset(X, 5 + 0.3 * X[:, :1]), warp=False)
+    points = np.vstack([SQUARE.sample_sobol(15, skip=1), [0.6, 0.6]])
+    values = np.append(5 + 0.3 * points[:15, 0], 7.5)
+    model = fitted((points[:15], values[:15]), warp=False)
     model.refitter.heeds_outliers = False
-    points = tf.concat([X, QUERIES[:1]], 0)
-    data = Dataset(points, tf.concat([5 + 0.3 * X[:, :1], [[7.5]]], 0))
-    model.optimize(data)
-    mean, variance = model.predict_y(QUERIES[:1])
+    model.optimize((points, values))
+    mean, variance = model.predict_y(points[15:])
     assert abs(mean - 7.5) < 4 * np.sqrt(variance)
