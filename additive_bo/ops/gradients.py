@@ -19,18 +19,27 @@ def custom_gradient[T](
 
     In a graph, that puts the gradient function in a global registry, and with it the tensors that
     it uses and their whole graph. So the graph holds the function, and the registry a weak link.
+    TensorFlow 2.18 also keeps the results there, so it gets them in a list that is then blanked.
     """
 
-    @tf.custom_gradient
-    def wrapped(*args: tf.Tensor) -> tuple[T, Callable[..., object]]:
-        value, gradient = function(*args)
+    def call(*args: tf.Tensor) -> T:
         if tf.executing_eagerly():
-            return value, gradient
-        tf.compat.v1.add_to_collection(_GRADIENTS, gradient)
-        link = weakref.proxy(gradient)
-        return value, lambda *cotangents: link(*cotangents)
+            return tf.custom_gradient(function)(*args)
+        results: list[T | None] = []
 
-    return wrapped
+        @tf.custom_gradient
+        def wrapped(*args: tf.Tensor) -> tuple[list[T | None], Callable[..., object]]:
+            value, gradient = function(*args)
+            results.append(value)
+            tf.compat.v1.add_to_collection(_GRADIENTS, gradient)
+            link = weakref.proxy(gradient)
+            return results, lambda *cotangents: link(*cotangents)
+
+        (value,) = wrapped(*args)
+        results[:] = [None] * len(tf.nest.flatten(value))
+        return value
+
+    return call
 
 
 def pull_back(
