@@ -9,6 +9,7 @@ from gpflow.base import MeanAndVariance
 
 from additive_bo.models.outputs import Link
 from additive_bo.ops.gaussian import cholesky
+from additive_bo.ops.rounding import posterior_cholesky
 from additive_bo.ops.runtime.graphs import traced
 from additive_bo.ops.tiling import Size, length, map_rows
 
@@ -130,7 +131,7 @@ class Posterior(NamedTuple):
         """
         targets = self.link.to_latent(extra_Y)
         expected, covariance = self.joint(extra_X)
-        factor, _ = cholesky(covariance, self.noise_at(expected)[..., 0])
+        factor = posterior_cholesky(covariance, self.noise_at(expected)[..., 0])
         gain = tf.linalg.triangular_solve(factor, self.covariance(extra_X, X))
         surprise = tf.linalg.triangular_solve(factor, targets - expected)
         mean, before = self.joint(X) if joint else self.marginals(X)
@@ -156,7 +157,7 @@ def _extended_factors(posterior: Posterior, points: tf.Tensor) -> Factors:
     count = tf.shape(points)[0]
     mean, covariance = posterior.joint(points)
     noise = posterior.noise_at(mean)[:, 0]
-    factor, _ = cholesky(covariance, noise)
+    factor = posterior_cholesky(covariance, noise)
     white = tf.matmul(posterior.cross(points), whitener, transpose_b=True)
 
     def extended(old: tf.Tensor, diagonal: tf.Tensor) -> tf.Tensor:

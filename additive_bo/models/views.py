@@ -8,7 +8,7 @@ from gpflow.utilities import assert_params_false
 from additive_bo.models.inputs import Inputs
 from additive_bo.models.outputs import Link, marginals_to_user
 from additive_bo.models.posterior import Posterior
-from additive_bo.ops.gaussian import cholesky
+from additive_bo.ops.rounding import posterior_cholesky
 
 _JITTER = 1e-11  # of the latent variance: enough for repeated points, and far below any noise
 
@@ -35,7 +35,7 @@ def normal_samples(
     mean: tf.Tensor, covariance: tf.Tensor, jitter: tf.Tensor | float, count: int
 ) -> tf.Tensor:
     """Draws [..., S, N, 1], given a mean [..., N, 1] and a covariance [..., N, N]."""
-    factor, _ = cholesky(covariance, jitter)
+    factor = posterior_cholesky(covariance, jitter)
     white = tf.random.normal(tf.concat([tf.shape(mean)[:-1], [count]], 0), dtype=mean.dtype)
     return tf.linalg.matrix_transpose(mean + factor @ white)[..., None]
 

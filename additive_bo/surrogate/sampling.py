@@ -12,10 +12,10 @@ from trieste.utils import DEFAULTS
 
 from additive_bo.models.posterior import Posterior
 from additive_bo.models.views import normal_samples
+from additive_bo.ops.rounding import add_to_diagonal, rounding_lift
 
 # Of the jitter that Trieste asks for, which would swamp the variance near a well-known optimum.
 _JITTER_SHARE = 1e-6
-_ROUNDING = 100  # times eps times the prior variance
 
 
 @runtime_checkable
@@ -40,10 +40,7 @@ class _Standardised(SupportsPredictJoint):
     @tf.autograph.experimental.do_not_convert
     def predict_joint(self, query_points: tf.Tensor) -> MeanAndVariance:
         mean, covariance = self._surrogate.posterior.joint(query_points)
-        # Rounding in a covariance follows the prior's size. This lets repeated points factorise.
-        prior = self._surrogate.posterior.model.kernel(query_points, full_cov=False)
-        rounding = _ROUNDING * np.finfo(prior.dtype.as_numpy_dtype).eps * prior
-        covariance += tf.linalg.diag(rounding)
+        covariance = add_to_diagonal(covariance, rounding_lift(covariance))
         return mean / self._scale.spread, covariance[..., None, :, :] / self._scale.variance
 
     def predict(self, query_points: tf.Tensor) -> MeanAndVariance:

@@ -178,7 +178,21 @@ def test_the_reparametrised_sampler_is_as_sharp_as_the_model_near_an_optimum(rng
     near = tf.constant(rng.normal(0.7, 0.005, (200, 1, 2)))
     batches = tf.concat([near, near, near + 1e-7], 1)
     spreads = np.std(model.reparam_sampler(200).sample(batches), 1)
-    assert np.all(spreads < 3 * np.sqrt(model.predict(batches)[1]))
+    rounding = 2e-5 * np.std(model.get_internal_data().observations)
+    assert np.all(spreads < 2 * np.sqrt(model.predict(batches)[1]) + rounding)
+
+
+def test_a_very_smooth_fit_survives_rounding(rng):
+    points = np.vstack([rng.random((80, 2)), rng.normal(0.7, 0.005, (6, 2))])
+    model = fitted((points, np.sum((points - 0.7) ** 2, 1)), kernel="matern", warp=True)
+    queries = tf.constant(rng.random((400, 2)))
+    for sample in (model.sample, tf.function(model.sample)):
+        assert np.all(abs(sample(queries, 2) - model.predict(queries)[0]) < 0.05)
+    extra, others = tf.concat([queries[:15], rng.normal(0.7, 0.005, (15, 2))], 0), queries[15:20]
+    mean, _ = model.conditional_predict_f(others, Dataset(extra, model.predict(extra)[0]))
+    np.testing.assert_allclose(mean, model.predict(others)[0], atol=1e-3)
+    _, variance = model.posterior.given_pending(extra.numpy()).latent_moments(others)
+    assert np.all(variance <= 1.01 * model.posterior.latent_moments(others)[1])
 
 
 def test_triestes_samplers_are_refused_if_each_row_has_its_own_noise():
