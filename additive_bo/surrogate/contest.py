@@ -14,7 +14,7 @@ from additive_bo.models.conditioning import posterior_of
 from additive_bo.models.gpr import GPR
 from additive_bo.models.posterior import Posterior
 from additive_bo.models.priors import fixed_at
-from additive_bo.surrogate.outliers import find_write_off
+from additive_bo.surrogate.outliers import could_write_off, find_write_off
 
 _TOLERANCE = 0.03  # nats; far below what changes a prediction
 
@@ -166,10 +166,10 @@ class Contest:
     def _heeding_outliers(self, fit: StructureFit, rng: np.random.Generator) -> StructureFit | None:
         """If this fit writes a result off as noise, the best that does not."""
         parameters, variance = fit.parameters, self.model.likelihood.variance
-        if not np.isfinite(fit.loss) or not variance.trainable:
+        if not np.isfinite(fit.loss):
             return None
         parameters.write(fit.vector)
-        if (write_off := find_write_off(self.model)) is None:
+        if not could_write_off(self.model) or (write_off := find_write_off(self.model)) is None:
             return None
         fixed_noise = (variance, fixed_at(np.log(write_off.noise)))
         fits = []

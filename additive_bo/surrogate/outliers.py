@@ -14,6 +14,7 @@ from additive_bo.models.gpr import GPR
 
 _LARGE = 0.1  # of the range of the results, for a residual
 _RARE = 6.0  # standard deviations of the typical residuals, which Gaussian noise never reaches
+_HARMLESS = 1e-4  # of the latent variance: so little noise explains no large residual
 _NOISES = (1e-6, 1e-2)  # the least and the most, of the latent variance
 
 
@@ -27,12 +28,17 @@ class WriteOff(NamedTuple):
     is_certain: bool
 
 
+def could_write_off(model: GPR) -> bool:
+    """A quick test: whether its noise is fitted, and could hide a large residual."""
+    variance = model.likelihood.variance
+    return variance.trainable and bool(variance > _HARMLESS * model.outputs.scale.variance)
+
+
 def find_write_off(model: GPR) -> WriteOff | None:
     """Look for a large residual that is rare, or that takes a result above zero to below it."""
-    X, Y = map(tf.convert_to_tensor, model.data)
-    posterior = conditioned(model)
-    means = posterior.mean(X)
-    latent = np.asarray(posterior.link.to_latent(Y) - means)
+    Y, posterior = tf.convert_to_tensor(model.data[1]), conditioned(model)
+    latent = np.asarray(model.likelihood.variance * posterior.factors.weights)  # y - Kα is σ²α
+    means = posterior.link.to_latent(Y) - latent
     told, predicted = Y.numpy(), np.asarray(posterior.link.to_user(means)[0])
     is_large = np.abs(told - predicted) > _LARGE * np.ptp(told)
     is_denied = is_large & (told > 0) & (predicted < 0)
