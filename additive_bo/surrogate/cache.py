@@ -39,7 +39,10 @@ def _store_posterior(stored: Posterior, X: tf.Tensor, Y: tf.Tensor) -> tf.Tensor
 
 
 class SearchPosterior:
-    """That of a contest's best structure, where it may not lead. It is found on first use."""
+    """That of a contest's best structure, where it may not lead. It is found on first use.
+
+    It is always a twin's, so that the search is traced once, whichever structure is the best.
+    """
 
     def __init__(self, contest: Contest) -> None:
         self._contest = contest
@@ -53,18 +56,18 @@ class SearchPosterior:
     def forget(self) -> None:
         self._is_current = False
 
-    def posterior(self) -> Posterior | None:
-        """None if the model's own will do."""
-        vector = self._contest.search_vector()
-        if vector is None:
-            return None
+    def posterior(self, leaders: Stored[Posterior]) -> Posterior:
+        """Given the posterior of the contest's own model."""
         if self._held is None or self._held[0].is_stale:
             twin = Twin(self._contest.model)
             self._held, self._is_current = (twin, stored_posterior(twin.model)), False
         twin, stored = self._held
         if not self._is_current:
             twin.follow()
-            traced(assign_vector, [twin.model], [[len(vector)]], stored.variables.dtype)(vector)
-            refresh(stored)
+            if (vector := self._contest.search_vector()) is None:
+                assign(stored.variables, leaders.variables)
+            else:
+                traced(assign_vector, [twin.model], [[len(vector)]], stored.variables.dtype)(vector)
+                refresh(stored)
             self._is_current = True
         return stored.read()

@@ -54,7 +54,9 @@ class Surrogate(
         self._model, self._data = model, as_arrays(model.data)
         self.refitter, self.schedule, self.rng = refitter, Schedule(), rng
         self._stored = stored_posterior(model)
-        self._search = SearchPosterior(refitter) if isinstance(refitter, Contest) else None
+        self._search = None
+        if isinstance(refitter, Contest) and len(refitter.structures) > 1:
+            self._search = SearchPosterior(refitter)
         self.update_posterior_cache()
 
     def __repr__(self) -> str:
@@ -80,8 +82,9 @@ class Surrogate(
     @property
     def posterior_for_search(self) -> Posterior:
         """The best for seeking the minimum. It may be wrong about high results."""
-        own = self._search.posterior() if self._search and len(self._data[0]) else None
-        return self.posterior if own is None else own
+        if self._search and len(self._data[0]):
+            return self._search.posterior(self._stored)
+        return self.posterior
 
     def get_kernel(self) -> gpflow.kernels.Kernel:
         kernel = self.model.kernel
