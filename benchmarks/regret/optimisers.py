@@ -5,6 +5,7 @@ Python 3.11, so this folder keeps to that version's syntax.
 """
 
 from collections.abc import Callable, Generator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -133,6 +134,10 @@ def _without_bowl(model: Any, rule: Any) -> None:
     gpflow.set_trainable(model.model.mean_function.curvature, False)
 
 
+def _without_warp(model: Any, rule: Any) -> None:
+    model.refitter.structures = [replace(s, warp=False) for s in model.refitter.structures]
+
+
 def _only(name: str, model: Any, rule: Any) -> None:
     model.refitter.structures = [s for s in model.refitter.structures if s.name == name]
 
@@ -157,7 +162,7 @@ OPTIMISERS: dict[str, Callable[[np.ndarray, np.ndarray, int, int], Search]] = {
     "additive_bo": additive_bo,
     "matern_warped": partial(additive_bo, kernel="matern", warp=True),
     "study": study,
-    "without_warp": partial(additive_bo, warp=False),
+    "without_warp": partial(additive_bo, ablate=_without_warp),
     "without_bowl": partial(additive_bo, ablate=_without_bowl),
     "without_margin": partial(additive_bo, ablate=_without_margin),
     "without_contest": partial(additive_bo, ablate=partial(_only, "sum")),
