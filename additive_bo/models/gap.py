@@ -30,7 +30,7 @@ class Gap(NamedTuple):
     @classmethod
     def none(cls, dtype: type = np.float64) -> Self:
         """One that lies beyond every value."""
-        beyond = float(np.finfo(dtype).max)
+        beyond = float(np.finfo(dtype).max) / 1e6  # GPflow's summary multiplies it, to round it
         return cls(beyond, beyond, beyond, 1.0)
 
     @classmethod

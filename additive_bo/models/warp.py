@@ -34,7 +34,7 @@ class LogWarp(OutputTransform):
         super().__init__()
         dtype = gpflow.default_float()
         self.unit = tf.Variable(1, trainable=False, dtype=dtype)
-        self._gap = tf.Variable(Gap.none(dtype), trainable=False, dtype=dtype)
+        self._gap = [tf.Variable(value, trainable=False, dtype=dtype) for value in Gap.none(dtype)]
         self._ties = tf.Variable([0, 0], trainable=False, dtype=dtype)
         self.offset = parameter(_OFFSET, Positive(), ())
         self.known_noise = known_noise
@@ -42,10 +42,12 @@ class LogWarp(OutputTransform):
 
     @property
     def gap(self) -> Gap:
-        return Gap(*tf.unstack(self._gap))
+        return Gap(*map(tf.convert_to_tensor, self._gap))
 
     def calibrate(self, Y: np.ndarray) -> None:
-        self._gap.assign(Gap.find(Y) or Gap.none(self._gap.dtype.as_numpy_dtype))
+        gap = Gap.find(Y) or Gap.none(self.unit.dtype.as_numpy_dtype)
+        for variable, value in zip(self._gap, gap, strict=True):
+            variable.assign(value)
         Y = without_gap(Y)
         heights = Y[Y.min() < Y] - Y.min()
         if len(heights):

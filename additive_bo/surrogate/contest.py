@@ -116,7 +116,7 @@ class Contest:
     with the leader's parameters, so that Trieste's graphs follow the leader.
 
     If it `heeds_outliers`, a leader that writes a result off as noise gives way to a fit that does
-    not, so that a measured violation of a limit is never predicted to be safe.
+    not, if there is one. A measured violation of a limit is then not predicted to be safe.
     """
 
     def __init__(

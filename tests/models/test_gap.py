@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import tensorflow as tf
+from gpflow.utilities import tabulate_module_summary
 
 import additive_bo as abo
 from additive_bo.models.gap import Gap, without_gap
@@ -43,3 +44,10 @@ def test_predictions_describe_penalties_as_they_were_told():
     model.optimize(data)
     np.testing.assert_array_equal(model.get_internal_data().observations, data.observations)
     np.testing.assert_allclose(model.predict(data.query_points)[0], data.observations, rtol=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore:overflow")
+@pytest.mark.parametrize("highest", [6.0, 1e308])
+def test_gpflow_can_print_the_default_model(highest):
+    model = abo.build_model((np.arange(6.0), [1, 2, 3, 4, 5, highest]), None)
+    assert "outputs.offset" in tabulate_module_summary(model.model)
