@@ -29,8 +29,9 @@ _FIRST_STARTS = 3  # for a lone structure; several are each other's other starts
 # The basin changes less and less, so the wait for a fresh fit grows with the data.
 _MIN_WAIT, _MAX_WAIT = 5, 15  # refits
 _ROWS_PER_WAIT = 8
-# Nats by which new results can raise the loss before it is plain that warm fits are stuck.
-_SHOCK = 50.0
+# Nats by which new results can raise the loss before it is plain that warm fits are stuck. The
+# loss of many rows drifts further, so for those it is so much for each row.
+_SHOCK, _SHOCK_PER_ROW = 50.0, 0.5
 
 _CLOSE = 3.0  # nats behind the leader, within which a structure is refitted every time
 _TRAILING_EVERY = 4  # the others are refitted once in so many times
@@ -226,6 +227,7 @@ class Contest:
                 fit = replace(_best(fit, fit.fresh(old.new_start(rng), rng)), age=0)
             fits[name] = fit
         expected_loss = least_loss * self.model.num_data / self._rows
-        if min(fit.loss for fit in fits.values()) > expected_loss + _SHOCK:
+        shock = max(_SHOCK, _SHOCK_PER_ROW * self.model.num_data)
+        if min(fit.loss for fit in fits.values()) > expected_loss + shock:
             fits = {name: _best(fit, fit.from_the_prior(rng)) for name, fit in fits.items()}
         return fits
