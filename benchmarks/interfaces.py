@@ -219,14 +219,16 @@ def storage(python: str | None) -> None:
             opened,
             milliseconds(lambda: optuna.load_study(study_name="s", storage=url).trials, 0.5),
         )
-        fresh = abo.Study(dict.fromkeys(names, abo.Real(0, 1)), storage=Path(folder) / "fresh.db")
         # Trials that are set aside keep a study in its initial design, which needs no model.
-        each = milliseconds(lambda: fresh.fail(fresh.ask(), avoid=False), 0.5)
-        print_row(
-            "ask and tell, without a model",
-            each,
-            milliseconds(lambda: theirs.tell(theirs.ask(space), 0), 0.5),
-        )
+        ours = abo.Study(dict.fromkeys(names, abo.Real(0, 1)), storage=Path(folder) / "failed.db")
+        theirs = optuna.create_study(storage=url, sampler=optuna.samplers.RandomSampler())
+        steps = [
+            lambda: ours.fail(ours.ask(), avoid=False),
+            lambda: theirs.tell(theirs.ask(space), state=optuna.trial.TrialState.FAIL),
+        ]
+        for step in steps * len(table):
+            step()
+        print_row("ask and fail, without a model", *(milliseconds(step, 0.5) for step in steps))
 
 
 def workers(python: str | None) -> None:

@@ -1,7 +1,7 @@
 """Whether a report's R² can be believed: on pure noise, and on real tables.
 
 python -m benchmarks.trust noise, or python -m benchmarks.trust tables --data DATA, where DATA
-holds the tables of `benchmarks.campaigns`.
+is the folder of `benchmarks.real`.
 """
 
 import argparse
@@ -13,9 +13,14 @@ import pandas as pd
 import additive_bo as abo
 from additive_bo.fitting.validation import r2
 from additive_bo.sensitivity.trust import needed_r2
-from benchmarks.campaigns import TABLES
 from benchmarks.timing import print_header, print_row
 
+TABLES = {  # the result's column, and -1 if it is maximised
+    "direct_arylation": ("yield", -1),
+    "suzuki": ("yield", -1),
+    "crossed_barrel": ("toughness", -1),
+    "perovskite": ("Instability index", 1),
+}
 NOISE = [(10, 1), (10, 3), (16, 6), (40, 3)]  # points and inputs
 RECIPES = (30, 100)
 UNSEEN = 1000
@@ -56,7 +61,8 @@ def on_noise(seeds: int) -> None:
 def on_tables(data: Path, seeds: int) -> None:
     print_header("Table", "Recipes", "Reported", "Unseen", "Difference", "Its s.e.", "Worst excess")
     for name, (target, sign) in TABLES.items():
-        table = pd.read_csv(data / f"{name}.csv").drop(columns="entry", errors="ignore")
+        table = pd.read_csv(data / "experiments" / f"{name}.csv")
+        table = table.drop(columns="entry", errors="ignore")
         most = len(table.drop(columns=target).drop_duplicates()) // 2
         for count in sorted({min(count, most) for count in RECIPES}):
             scores = np.array([table_scores(table, target, sign, count, s) for s in range(seeds)])

@@ -75,8 +75,8 @@ def hebo(X: np.ndarray, y: np.ndarray, seed: int, batch_size: int) -> Search:
         y = yield points[names].to_numpy(float)
 
 
-def trieste_default(X: np.ndarray, y: np.ndarray, seed: int, batch_size: int) -> Search:
-    """Trieste's build_gpr with trainable noise and LogEI, on standardised outputs."""
+def trieste_log_ei(X: np.ndarray, y: np.ndarray, seed: int, batch_size: int) -> Search:
+    """Not Trieste's defaults, but stronger: trainable noise, LogEI and standardised outputs."""
     import tensorflow as tf
     from trieste.acquisition import EfficientGlobalOptimization, LogExpectedImprovement
     from trieste.data import Dataset
@@ -142,8 +142,7 @@ def _only(name: str, model: Any, rule: Any) -> None:
     model.refitter.structures = [s for s in model.refitter.structures if s.name == name]
 
 
-def study(X: np.ndarray, y: np.ndarray, seed: int, batch_size: int) -> Search:
-    """The same optimiser through Study."""
+def _study_of(X: np.ndarray, y: np.ndarray, seed: int) -> Any:
     import pandas as pd
 
     import additive_bo as abo
@@ -151,6 +150,12 @@ def study(X: np.ndarray, y: np.ndarray, seed: int, batch_size: int) -> Search:
     names = [f"x{d}" for d in range(X.shape[1])]
     loop = abo.Study(dict.fromkeys(names, abo.Real(0, 1)), seed=seed)
     loop.add(pd.DataFrame(X, columns=names).assign(value=y))
+    return loop
+
+
+def study(X: np.ndarray, y: np.ndarray, seed: int, batch_size: int) -> Search:
+    """The same optimiser through Study."""
+    loop = _study_of(X, y, seed)
     while True:
         trials = loop.ask(batch_size)
         values = yield np.array([list(trial.params.values()) for trial in trials])
@@ -158,6 +163,12 @@ def study(X: np.ndarray, y: np.ndarray, seed: int, batch_size: int) -> Search:
             loop.tell(trial, value)
 
 
+def recommendation(optimiser: str, X: np.ndarray, y: np.ndarray, seed: int) -> int:
+    """The row that a user would be told is the best: by `recommend`, or a peer's lowest result."""
+    return int(y.argmin()) if optimiser in PEERS else _study_of(X, y, seed).recommend().number
+
+
+PEERS = ("optuna", "botorch", "trieste", "hebo")
 OPTIMISERS: dict[str, Callable[[np.ndarray, np.ndarray, int, int], Search]] = {
     "additive_bo": additive_bo,
     "matern_warped": partial(additive_bo, kernel="matern", warp=True),
@@ -170,5 +181,5 @@ OPTIMISERS: dict[str, Callable[[np.ndarray, np.ndarray, int, int], Search]] = {
     "optuna": optuna_gp,
     "botorch": botorch,
     "hebo": hebo,
-    "trieste": trieste_default,
+    "trieste": trieste_log_ei,
 }

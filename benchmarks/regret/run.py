@@ -3,38 +3,53 @@
 import argparse
 import json
 import time
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.regret.optimisers import OPTIMISERS
+from benchmarks.regret.optimisers import OPTIMISERS, PEERS, recommendation
 from benchmarks.regret.problems import SUITES, Suite, load
 
 CURVES = Path(__file__).parent / "curves"
+_RECOMMEND_EVERY = 25  # evaluations
 
 
 def run(optimiser: str, suite: Suite, problem: str, seed: int) -> dict[str, object]:
-    """One run: the least true regret so far after each evaluation, and the seconds it took."""
+    """One run: the true regret of the best point after each evaluation, and the seconds it took.
+
+    Under noise nobody knows which point is the best, so it is the one last recommended.
+    """
     regret, design = load(problem, seed)
     rng = np.random.default_rng(seed)
     spread = np.std([regret(u) for u in rng.random((1000, design.shape[1]))])
-    regrets: list[float] = []
+    X, y, regrets = [], [], []
 
     def observe(points: np.ndarray) -> np.ndarray:
-        values = np.array([regret(u) for u in points])
-        regrets.extend(values)
-        return values + suite.noise * spread * rng.standard_normal(len(values))
+        X.extend(points)
+        regrets.extend(regret(u) for u in points)
+        y.extend(regrets[len(y) :] + suite.noise * spread * rng.standard_normal(len(points)))
+        return np.array(y[-len(points) :])
 
     search = OPTIMISERS[optimiser](design, observe(design), seed, suite.batch_size)
     values = observe(next(search))
     start = time.perf_counter()  # after the first suggestion, which imports the package
     while len(regrets) < suite.budget:
         values = observe(search.send(values))
+    seconds = time.perf_counter() - start
+    curve = np.minimum.accumulate(regrets)[: suite.budget]
+    if suite.noise:
+        curve[:] = regrets[0]
+        for count in range(_RECOMMEND_EVERY, suite.budget + 1, _RECOMMEND_EVERY):
+            best = recommendation(optimiser, np.array(X[:count]), np.array(y[:count]), seed)
+            curve[count - 1 :] = regrets[best]
+    package = optimiser if optimiser in PEERS else "additive-bo"
     return {
         "problem": problem,
         "seed": seed,
-        "seconds": round(time.perf_counter() - start, 1),
-        "regret": [float(f"{r:.4g}") for r in np.minimum.accumulate(regrets)[: suite.budget]],
+        "package": f"{package} {version(package)}",
+        "seconds": round(seconds, 1),
+        "regret": [float(f"{r:.4g}") for r in curve],
     }
 
 

@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 from matplotlib import pyplot
 
+from benchmarks.regret.optimisers import PEERS
 from benchmarks.regret.problems import SUITES
 from benchmarks.regret.run import CURVES, read
 from benchmarks.timing import print_header, print_row
 
 Curves = dict[tuple[str, int], np.ndarray]
 OURS = "additive_bo"
-PEERS = ("optuna", "botorch", "trieste", "hebo")
 FLOOR = 1e-3  # regrets below this count as solved
 _NO_LIMIT = 1e300
 
