@@ -69,6 +69,10 @@ class ParameterVector:
         flat = [np.broadcast_to(v, s).ravel() for v, s in zip(values, shapes, strict=True)]
         return np.concatenate(flat, dtype=float)
 
+    def entries_of(self, parameters: Sequence[gpflow.Parameter]) -> np.ndarray:
+        """Which entries belong to any of these parameters."""
+        return self._flatten([any(p is q for q in parameters) for p in self.parameters]) > 0
+
     def read(self) -> np.ndarray:
         """The model's present vector."""
         return self._flatten([_entry(p).numpy() for p in self.parameters])

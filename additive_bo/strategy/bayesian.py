@@ -54,7 +54,8 @@ class Bayesian:
         return self._fitted(index, Plan(self.kernel, warp, sparse, for_search=True), data)
 
     def _constraint(self, history: History, name: str) -> Surrogate:
-        plan = Plan(self.kernel, warp=False, sparse=_is_large(history), heeds_outliers=True)
+        sparse = _is_large(history)
+        plan = Plan(self.kernel, warp=False, sparse=sparse, for_search=True, heeds_outliers=True)
         data = _tamed(history.measured(history.constraints[name]), limit=0.0)
         return self._fitted(("constraint", name), plan, data)
 

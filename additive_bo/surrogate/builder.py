@@ -25,7 +25,7 @@ from additive_bo.models.priors import Normal
 from additive_bo.models.sparse import SGPR
 from additive_bo.models.warp import LogWarp
 from additive_bo.surrogate import structures
-from additive_bo.surrogate.contest import AsBuilt, Contender, Contest
+from additive_bo.surrogate.contest import AsBuilt, Contest
 from additive_bo.surrogate.model import Surrogate
 from additive_bo.surrogate.refitting import SparseRefitter
 
@@ -53,7 +53,7 @@ def build_model(
     Args:
         data: as for `build_gpr`.
         search_space: gives each input its measure and its scale.
-        kernel: `"auto"`, which weighs additive structure against a full kernel at every refit, or
+        kernel: `"auto"`, which averages over additive structures and a full kernel, or
             any kernel that `build_gpr` takes.
         max_order: as for `build_gpr`; for `"auto"` the default is 2.
         num_components: as for `build_gpr`.
@@ -86,7 +86,7 @@ def build_model(
 class Plan:
     """The arguments of `build_model`, with nothing left to decide.
 
-    A surrogate that is `for_search` alone need not be right about high results. One that
+    A surrogate that is `for_search` alone keeps its best fit, and needs no average. One that
     `heeds_outliers` takes none of them for noise.
     """
 
@@ -109,12 +109,10 @@ class Plan:
         model = self.model(data, space, rng, known_noise)
         if isinstance(model, SGPR):
             return Surrogate(model, SparseRefitter(model), rng)
-        contenders: list[Contender] = [AsBuilt()]
-        if self.kernel == AUTO:
-            contenders = [s for s in structures.STRUCTURES if self.warp or not s.height_noise]
-        return Surrogate(
-            model, Contest(model, contenders, self.for_search, self.heeds_outliers), rng
-        )
+        is_auto = self.kernel == AUTO
+        contenders = structures.STRUCTURES if is_auto else [AsBuilt()]
+        averages = is_auto and not self.for_search
+        return Surrogate(model, Contest(model, contenders, averages, self.heeds_outliers), rng)
 
     def model(
         self,
@@ -129,7 +127,7 @@ class Plan:
         X, is_auto = data[0], self.kernel == AUTO
         inputs, outputs = Inputs(X, space), OutputTransform()
         if self.warp:
-            outputs = LogWarp(0.0 if known_noise is None else float(known_noise.mean()), is_auto)
+            outputs = LogWarp(0.0 if known_noise is None else float(known_noise.mean()))
         kernel, scale = self._kernel(data, inputs, outputs, rng), outputs.scale
         if self.sparse:
             likelihood = gaussian_likelihood(scale, REGRESSION_NOISE, X, known_noise)

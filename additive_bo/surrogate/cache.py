@@ -39,9 +39,9 @@ def _store_posterior(stored: Posterior, X: tf.Tensor, Y: tf.Tensor) -> tf.Tensor
 
 
 class SearchPosterior:
-    """That of a contest's best structure, where it may not lead. It is found on first use.
+    """That of a contest's best single fit, where the model is an average. It is found on first use.
 
-    It is always a twin's, so that the search is traced once, whichever structure is the best.
+    It is always a twin's, so that the search is traced once, whichever fit is the best.
     """
 
     def __init__(self, contest: Contest) -> None:
@@ -56,7 +56,7 @@ class SearchPosterior:
     def forget(self) -> None:
         self._is_current = False
 
-    def posterior(self, leaders: Stored[Posterior]) -> Posterior:
+    def posterior(self, own: Stored[Posterior]) -> Posterior:
         """Given the posterior of the contest's own model."""
         if self._held is None or self._held[0].is_stale:
             twin = Twin(self._contest.model)
@@ -65,7 +65,7 @@ class SearchPosterior:
         if not self._is_current:
             twin.follow()
             if (vector := self._contest.search_vector()) is None:
-                assign(stored.variables, leaders.variables)
+                assign(stored.variables, own.variables)
             else:
                 traced(assign_vector, [twin.model], [[len(vector)]], stored.variables.dtype)(vector)
                 refresh(stored)

@@ -50,10 +50,10 @@ def _contenders(model: GPR) -> Sequence[tuple[Contender, float]]:
     """Each with the factor on its squared error."""
     if not has_structures(model):
         return [(AsBuilt(), 1.0)]
-    even = [s for s in structures.STRUCTURES if not s.height_noise]
-    fullest = max(even, key=lambda structure: len(structure.summands))
+    listed = structures.STRUCTURES
+    fullest = max(listed, key=lambda structure: len(structure.summands))
     straight = [
         (replace(s, name=f"{s.name}, unwarped", warp=False), 1.0 if s is fullest else _HANDICAP)
-        for s in even
+        for s in listed
     ]
-    return [*straight, *((s, _HANDICAP) for s in even if s.warp and model.is_warped)]
+    return [*straight, *((s, _HANDICAP) for s in listed if s.warp and model.is_warped)]

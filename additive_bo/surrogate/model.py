@@ -55,7 +55,7 @@ class Surrogate(
         self.refitter, self.schedule, self.rng = refitter, Schedule(), rng
         self._stored = stored_posterior(model)
         self._search = None
-        if isinstance(refitter, Contest) and len(refitter.structures) > 1:
+        if isinstance(refitter, Contest) and refitter.averages:
             self._search = SearchPosterior(refitter)
         self.update_posterior_cache()
 
@@ -81,7 +81,7 @@ class Surrogate(
 
     @property
     def posterior_for_search(self) -> Posterior:
-        """The best for seeking the minimum. It may be wrong about high results."""
+        """That of the best single fit, which is too sure of itself, but finds a minimum sooner."""
         if self._search and len(self._data[0]):
             return self._search.posterior(self._stored)
         return self.posterior

@@ -14,7 +14,7 @@ from additive_bo.models.gpr import GPR
 
 _LARGE = 0.1  # of the range of the results, for a residual
 _RARE = 6.0  # standard deviations of the typical residuals, which Gaussian noise never reaches
-_HARMLESS = 1e-4  # of the latent variance: so little noise explains no large residual
+HARMLESS_NOISE = 1e-4  # of the latent variance: so little noise explains no large residual
 _NOISES = (1e-6, 1e-2)  # the least and the most, of the latent variance
 
 
@@ -26,12 +26,6 @@ class WriteOff(NamedTuple):
 
     noise: float
     is_certain: bool
-
-
-def could_write_off(model: GPR) -> bool:
-    """A quick test: whether its noise is fitted, and could hide a large residual."""
-    variance = model.likelihood.variance
-    return variance.trainable and bool(variance > _HARMLESS * model.outputs.scale.variance)
 
 
 def find_write_off(model: GPR) -> WriteOff | None:

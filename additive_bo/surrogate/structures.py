@@ -20,7 +20,7 @@ from additive_bo.models.priors import Normal, fixed_at
 from additive_bo.models.warp import NO_WARP
 
 MAX_ORDER = 2  # of the additive summand by default; the Matérn stands in for all higher orders
-_LOG_OFF = -60.0  # a log variance at which a summand or a noise has no effect
+_LOG_OFF = -60.0  # a log variance at which a summand has no effect
 
 
 class Summand(ABC):
@@ -120,14 +120,12 @@ class MaternSummand(Summand):
 class Structure:
     """A hypothesis about the objective: the sum of some `summands`, at most one of each class.
 
-    With `warp`, the outputs get a fitted logarithmic warp. With `height_noise`, high results count
-    as noisier than low ones, and the structure only ever guides the search for a minimum.
+    With `warp`, the outputs get a fitted logarithmic warp.
     """
 
     name: str
     summands: Sequence[Summand]
     warp: bool = False
-    height_noise: bool = False
 
     def __post_init__(self) -> None:
         if not all(isinstance(summand, Summand) for summand in self.summands):
@@ -146,9 +144,7 @@ class Structure:
         for kind, kernel in model.kernel.by_kind.items():
             changes += used[kind].priors(kernel) if kind in used else kind.switched_off(kernel)
         if model.is_warped and not self.warp:
-            changes.append((model.outputs.offset, fixed_at(NO_WARP)))
-        if getattr(model.outputs, "height_noise", None) is not None and not self.height_noise:
-            changes.append((model.outputs.height_noise, fixed_at(_LOG_OFF)))
+            changes += [(offset, fixed_at(NO_WARP)) for offset in model.outputs.parameters]
         return changes
 
 
@@ -168,12 +164,6 @@ STRUCTURES = [
         warp=True,
     ),
     Structure("matern", [MaternSummand()], warp=True),
-    # Noise discounts the high results as a warp would, but leaves an additive function additive.
-    Structure(
-        "separable near the best",
-        [AdditiveSummand(interactions=False, log_lengthscale=-0.7, weight_spread=2.5)],
-        height_noise=True,
-    ),
 ]
 
 

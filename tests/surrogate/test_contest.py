@@ -12,9 +12,9 @@ from trieste.space import Box
 import additive_bo as abo
 from additive_bo.fitting.vector import ParameterVector
 from additive_bo.surrogate import structures
-from additive_bo.surrogate.contest import Contest, StructureFit
+from additive_bo.surrogate.contest import Contest
+from additive_bo.surrogate.structure_fit import StructureFit
 from additive_bo.surrogate.structures import STRUCTURES, MaternSummand, Structure, Summand
-from tests.references import assert_close
 
 CUBE = Box([0.0] * 4, [1.0] * 4)
 
@@ -41,7 +41,7 @@ def ridge():
 
 def test_a_sum_of_waves_is_found_to_be_separable():
     contest = fitted(sum_of_waves).refitter
-    assert contest.leader.startswith("separable")
+    assert contest.leader == "separable"
     assert contest.fits["matern"].loss > contest.fits[contest.leader].loss + 10
 
 
@@ -49,8 +49,7 @@ def test_a_rotated_ridge_is_not(ridge):
     contest = ridge.refitter
     assert contest.leader in ("matern", "sum")
     assert contest.fits["separable"].loss > contest.fits[contest.leader].loss + 10
-    leader = contest.fits[contest.leader]
-    np.testing.assert_array_equal(ParameterVector(ridge.model).read(), leader.vector)
+    assert "separable" not in contest.shares
 
 
 def test_all_structures_predict_at_once_and_leave_the_model_alone(ridge, rng):
@@ -62,13 +61,13 @@ def test_all_structures_predict_at_once_and_leave_the_model_alone(ridge, rng):
     )()
     errors = {name: np.std(median - rotated_ridge(X.numpy())) for name, median in medians.items()}
     assert errors["separable"] > 2 * errors["matern"]
-    assert_close(medians[ridge.refitter.leader], before[0][:, 0], 1e-6)
+    error_of_average = np.std(before[0][:, 0] - rotated_ridge(X.numpy()))
+    assert error_of_average < 2 * errors[ridge.refitter.leader]
     np.testing.assert_array_equal(ridge.predict(X), before)
 
 
-@pytest.mark.parametrize("name", ["separable", "separable near the best"])
-def test_a_separable_structure_has_no_interaction_and_no_warp(ridge, name):
-    posterior = ridge.refitter.fits[name].posterior()
+def test_a_separable_structure_has_no_interaction_and_no_warp(ridge):
+    posterior = ridge.refitter.fits["separable"].posterior()
     corners = tf.constant([[a, b, 0.5, 0.5] for a in (0.1, 0.8) for b in (0.3, 0.9)], tf.float64)
     values = posterior.link.to_user(posterior.mean(corners))[0].numpy()[:, 0]
     assert abs(values @ [1, -1, -1, 1]) < 1e-6 * np.ptp(values)
@@ -82,7 +81,8 @@ def test_a_structures_loss_is_its_penalised_likelihood_in_the_users_units(ridge,
     covariance = model.kernel(X) + np.diag(posterior.noise_at(z)[:, 0])
     normal = stats.Covariance.from_cholesky(np.linalg.cholesky(covariance))
     log_density = stats.multivariate_normal(model.mean_function(X)[:, 0], normal).logpdf(z[:, 0])
-    log_density -= np.log(link.to_user(z)[1]).sum()
+    second_lowest, second_highest = np.sort(z[:, 0])[[1, -2]]
+    log_density -= np.log(link.to_user(tf.clip_by_value(z, second_lowest, second_highest))[1]).sum()
     offset = fit.vector - fit.prior.mean
     expected = 0.5 * offset @ fit.prior.precision @ offset - log_density
     assert fit.loss == pytest.approx(expected, abs=1e-3)

@@ -146,18 +146,6 @@ def test_a_measured_violation_is_infeasible(options):
         assert np.all(stats.norm.cdf(-mean / np.sqrt(variance)) < 0.1)
 
 
-def test_only_the_search_discounts_high_results():
-    points = tf.constant(np.random.default_rng(0).random((15, 2)))
-    heights = 3 * tf.exp(-20 * tf.reduce_sum((points - 0.6) ** 2, 1, keepdims=True)) - 1
-    model = abo.build_model(Dataset(points, heights), SQUARE, seed=0)
-    model.refitter.structures = [s for s in model.refitter.structures if not s.warp]
-    model.optimize(model.get_internal_data())
-    assert model.refitter.best == "separable near the best" != model.refitter.leader
-    expected = model.refitter.fits[model.refitter.best].posterior().latent_moments(QUERIES)
-    assert_close(model.posterior_for_search.latent_moments(QUERIES), expected, 1e-6)
-    np.testing.assert_allclose(model.predict(points)[0], heights, atol=0.1)
-
-
 @pytest.mark.parametrize("warp", [None, False])
 def test_a_lone_violation_beside_a_safe_point_is_not_noise(warp, rng):
     points = rng.random((130, 2))
