@@ -5,7 +5,7 @@ from typing import Any
 from benchmarks.real.problem import Kind, Problem, Range, Search
 
 
-def study(problem: Problem, seed: int, **options: Any) -> Search:
+def new_study(problem: Problem, seed: int, **options: Any) -> Any:
     import additive_bo as abo
 
     def parameter(kind: Kind) -> object:
@@ -14,9 +14,12 @@ def study(problem: Problem, seed: int, **options: Any) -> Search:
         return (abo.Integer if kind.whole else abo.Real)(kind.low, kind.high, log=kind.log)
 
     if problem.space is None:
-        loop = abo.Study(problem.table, seed=seed, **options)
-    else:
-        loop = abo.Study({n: parameter(k) for n, k in problem.space.items()}, seed=seed, **options)
+        return abo.Study(problem.table, seed=seed, **options)
+    return abo.Study({n: parameter(k) for n, k in problem.space.items()}, seed=seed, **options)
+
+
+def study(problem: Problem, seed: int, **options: Any) -> Search:
+    loop = new_study(problem, seed, **options)
     if problem.starts_at_centre:
         loop.add(problem.centre, (yield problem.centre))
     while True:
