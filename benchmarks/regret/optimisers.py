@@ -76,7 +76,7 @@ def hebo(X: np.ndarray, y: np.ndarray, seed: int, batch_size: int) -> Search:
 
 
 def trieste_log_ei(X: np.ndarray, y: np.ndarray, seed: int, batch_size: int) -> Search:
-    """Not Trieste's defaults, but stronger: trainable noise, LogEI and standardised outputs."""
+    """Trieste's build_gpr, but with trainable noise, LogEI and standardised outputs."""
     import tensorflow as tf
     from trieste.acquisition import EfficientGlobalOptimization, LogExpectedImprovement
     from trieste.data import Dataset
